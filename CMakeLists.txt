@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(launchcheck VERSION 0.1.0 LANGUAGES CXX)
+
+option(LAUNCHCHECK_TESTS "Build the tests" OFF)
+option(LAUNCHCHECK_WERROR "Treat warnings in the source as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Release flags" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+# A layer is a folder of src/, and may use only the layers and libraries named after it.
+launchcheck_layer(base Threads::Threads)
+launchcheck_layer(hardware launchcheck_base)
+launchcheck_layer(model launchcheck_hardware)
+launchcheck_layer(read launchcheck_hardware ${LAUNCHCHECK_ZSTD} ${LAUNCHCHECK_LZ4} ${LAUNCHCHECK_IBERTY})
+launchcheck_layer(toolkit launchcheck_read ${CMAKE_DL_LIBS})
+launchcheck_layer(analysis launchcheck_model launchcheck_toolkit)
+launchcheck_layer(report launchcheck_analysis)
+launchcheck_layer(cli launchcheck_report CLI11::CLI11)
+
+launchcheck_embed(launchcheck_hardware data architectures.csv drivers.csv errors.csv gpus.csv toolkits.csv)
+target_compile_definitions(launchcheck_cli PRIVATE LAUNCHCHECK_VERSION="${PROJECT_VERSION}")
+
+add_executable(launchcheck src/main.cpp)
+launchcheck_warnings(launchcheck)
+target_link_libraries(launchcheck PRIVATE launchcheck_cli)
+target_link_options(launchcheck PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+set_target_properties(launchcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(LAUNCHCHECK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

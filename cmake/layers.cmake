@@ -1,0 +1,34 @@
+function(launchcheck_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                         -ffunction-sections -fdata-sections)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 raises both for correct uses of std::string and std::optional (GCC bugs 105329 and 80635).
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+  endif()
+  if(LAUNCHCHECK_WERROR)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+endfunction()
+
+# Builds src/<name>/ as the library launchcheck_<name>, linked to the remaining arguments.
+function(launchcheck_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  add_library(launchcheck_${name} STATIC ${sources})
+  target_include_directories(launchcheck_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(launchcheck_${name} SYSTEM PUBLIC ${LAUNCHCHECK_FMT_INCLUDE})
+  target_link_libraries(launchcheck_${name} PUBLIC ${ARGN})
+  launchcheck_warnings(launchcheck_${name})
+endfunction()
+
+# Turns each file of `folder` into a string literal that `target` reaches with #include "embedded/<file>.inc".
+function(launchcheck_embed target folder)
+  foreach(name IN LISTS ARGN)
+    set(source ${PROJECT_SOURCE_DIR}/${folder}/${name})
+    file(READ ${source} content)
+    set(literal ${PROJECT_BINARY_DIR}/generated/embedded/${name}.inc)
+    file(WRITE ${literal}.new "R\"embedded(${content})embedded\"\n")
+    file(COPY_FILE ${literal}.new ${literal} ONLY_IF_DIFFERENT)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()

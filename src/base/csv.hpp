@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace launchcheck {
+
+struct CsvRecord {
+  int line = 0;
+  std::vector<std::string> cells;
+};
+
+/// Splits RFC 4180 text into records, leaving out those whose cells are all blank. Throws on an unclosed quote.
+std::vector<CsvRecord> parse_csv(std::string_view text, char separator = ',');
+
+/// One line of CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
+std::string csv_line(const std::vector<std::string>& cells);
+/// Undoes the apostrophe that csv_line() adds.
+std::string_view without_formula_guard(std::string_view cell);
+
+}  // namespace launchcheck

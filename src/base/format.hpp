@@ -1,0 +1,18 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+
+namespace launchcheck {
+
+std::string format_arguments(fmt::string_view pattern, fmt::format_args args);
+
+/// fmt::format for numbers and strings. The bulk of {fmt} is compiled once, in format.cpp.
+template <typename... Args>
+std::string formatted(fmt::format_string<const Args&...> pattern, const Args&... args) {
+  return format_arguments(pattern, fmt::make_format_args(args...));
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace launchcheck {
+
+/// "blur(float*, int)" for "_Z4blurPfi". A symbol that is not mangled, or cannot be demangled, comes back as it is.
+std::string demangle(std::string_view symbol);
+
+/// "ns::blur" for "void ns::blur<3, float>(float*, int)".
+std::string function_name(std::string_view demangled);
+
+}  // namespace launchcheck

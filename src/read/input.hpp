@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/image.hpp"
+
+namespace launchcheck {
+
+struct KernelEntry {
+  std::string symbol;
+  Resources resources;
+};
+
+struct ImageContent {
+  ImageInfo info;  ///< the header's facts, completed by the image itself
+  std::vector<KernelEntry> kernels;
+};
+
+/// Where an image's content comes from. Safe to call from several threads; keeps nothing that it unpacks.
+class ImageSource {
+ public:
+  virtual ~ImageSource() = default;
+  /// Never throws for damage: the reason is then in `info.unreadable`.
+  virtual ImageContent load(const ImageInfo& header) const = 0;
+  /// The unpacked cubin or PTX text. Throws Error where there is none, as for a log.
+  virtual std::string code() const = 0;
+  /// The options that nvcc stored for the compiler of this PTX.
+  virtual std::string ptxas_options() const { return {}; }
+};
+
+struct Image {
+  ImageInfo info;           ///< known without unpacking
+  std::uint64_t size = 0;   ///< unpacked bytes
+  std::shared_ptr<const ImageSource> source;
+
+  ImageContent load() const { return source->load(info); }
+};
+
+/// Images of the same kernels for different targets, of which the driver picks one: a fat binary container.
+struct Module {
+  std::string file;  ///< "libfoo.so", "libfoo.a(blur.o)"
+  std::vector<Image> images;
+  /// False where the input need not show every image: a ptxas log does not tell which PTX was embedded.
+  bool lists_all_images = true;
+  /// Found outside the sections that the runtime registers, so the library's own code decides when to load it.
+  bool loaded_on_demand = false;
+};
+
+struct Input {
+  std::vector<Module> modules;
+  /// The CUDA runtime that the file links or was built with, where it tells. May hold only the major version.
+  std::optional<Version> runtime;
+  /// What was passed over or is doubtful, each as "file: cause". The user is always shown these.
+  std::vector<std::string> warnings;
+};
+
+/// Recognises a file by its content; "-" is standard input. Reads headers only.
+/// Throws Error, naming the file and the cause, if it is missing, empty, truncated, foreign or holds no device code.
+Input read_input(const std::string& path);
+/// The same for bytes in memory.
+Input read_input(const std::string& name, std::string bytes);
+
+}  // namespace launchcheck
