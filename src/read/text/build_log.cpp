@@ -1,0 +1,197 @@
+#include "read/text/build_log.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "read/text/log_findings.hpp"
+#include "read/text/log_streams.hpp"
+
+namespace launchcheck {
+namespace {
+
+using Container = std::vector<ImageContent>;
+
+class LoggedImage : public ImageSource {
+ public:
+  LoggedImage(std::string file, std::vector<KernelEntry> kernels)
+      : file_(std::move(file)), kernels_(std::move(kernels)) {}
+
+  ImageContent load(const ImageInfo& header) const override { return {header, kernels_}; }
+  std::string code() const override {
+    fail("{}: a log holds no code; give the binary, the PTX or the source file", file_);
+  }
+
+ private:
+  std::string file_;
+  std::vector<KernelEntry> kernels_;
+};
+
+/// The compilations of one symbol, in the order of the log.
+using Compilations = std::vector<LoggedKernel>;
+
+std::vector<Compilations> by_symbol(const std::vector<LoggedKernel>& kernels) {
+  std::vector<Compilations> groups;
+  std::map<std::string_view, std::size_t> group_of;
+  for (const auto& kernel : kernels) {
+    const std::size_t group = group_of.try_emplace(kernel.symbol, groups.size()).first->second;
+    if (group == groups.size()) groups.emplace_back();
+    groups[group].push_back(kernel);
+  }
+  return groups;
+}
+
+/// With -v, a kernel that is refused still gets its usual lines; without, the error is all there is.
+void add_refused(LogFindings& findings) {
+  for (const LoggedKernel& refused : findings.refused) {
+    const Resources& needs = refused.resources;
+    bool known = false;
+    for (LoggedKernel& kernel : findings.compiled) {
+      if (kernel.symbol != refused.symbol) continue;
+      if (refused.info.target && kernel.info.target != refused.info.target) continue;
+      if (needs.params) kernel.resources.params = needs.params;
+      known |= needs.params || (needs.stack ? kernel.resources.stack >= needs.stack
+                                            : kernel.resources.static_smem >= needs.static_smem);
+    }
+    if (!known) findings.compiled.push_back(refused);
+  }
+}
+
+/// Puts nvlink's numbers in the place of those that ptxas gave for the same target.
+void apply_link(LoggedKernel linked, Compilations& earlier, std::vector<std::string>& problems) {
+  std::set<std::optional<CodeTarget>> targets;
+  for (const auto& kernel : earlier) targets.insert(kernel.info.target);
+  if (!linked.info.target && targets.size() == 1) linked.info.target = *targets.begin();
+  if (!remove_reserved_smem(linked.resources, linked.info.target, linked.constant_bank0)) {
+    problems.push_back(reserved_smem_problem("nvlink"));
+  }
+  const auto replaced = [&](const LoggedKernel& kernel) {
+    return !kernel.from_linker && kernel.info.target == linked.info.target;
+  };
+  for (LoggedKernel& kernel : earlier) {
+    kernel.info.unlinked |= !kernel.from_linker;
+    if (!replaced(kernel)) continue;
+    linked.info.debug = kernel.info.debug;
+    linked.resources.spill_bytes = kernel.resources.spill_bytes;
+    linked.resources.spills = kernel.resources.spills;
+  }
+  std::erase_if(earlier, replaced);
+  earlier.push_back(std::move(linked));
+}
+
+/// Splits a symbol's compilations into builds, each with one image a target. Builds that say the same count once.
+std::vector<Compilations> builds_of(const Compilations& logged, std::vector<std::string>& problems) {
+  Compilations final_numbers;
+  for (const LoggedKernel& kernel : logged) {
+    kernel.from_linker ? apply_link(kernel, final_numbers, problems) : final_numbers.push_back(kernel);
+  }
+  std::vector<Compilations> builds;
+  std::map<std::optional<CodeTarget>, std::size_t> times_seen;
+  for (LoggedKernel& kernel : final_numbers) {
+    const std::size_t build = times_seen[kernel.info.target]++;
+    if (build == builds.size()) builds.emplace_back();
+    builds[build].push_back(std::move(kernel));
+  }
+  const auto same = [](const auto& a, const auto& b) { return a.info == b.info && a.resources == b.resources; };
+  std::vector<Compilations> distinct;
+  for (Compilations& build : builds) {
+    std::ranges::sort(build, {}, [](const LoggedKernel& kernel) { return kernel.info.target; });
+    const auto repeats = [&](const Compilations& other) { return std::ranges::equal(build, other, same); };
+    if (std::ranges::none_of(distinct, repeats)) distinct.push_back(std::move(build));
+  }
+  return distinct;
+}
+
+/// A log does not say which file a kernel came from, so kernels that were built alike share a container.
+std::vector<Container> compiled_containers(LogFindings& findings) {
+  std::vector<Container> containers;
+  for (const Compilations& logged : by_symbol(findings.compiled)) {
+    for (Compilations& build : builds_of(logged, findings.problems)) {
+      auto home = std::ranges::find_if(containers, [&](const Container& container) {
+        return std::ranges::equal(container, build, {}, &ImageContent::info, &LoggedKernel::info) &&
+               container[0].kernels.back().symbol != build[0].symbol;
+      });
+      if (home == containers.end()) home = containers.emplace(home, build.size());
+      for (std::size_t i = 0; i < build.size(); ++i) {
+        (*home)[i].info = build[i].info;
+        (*home)[i].kernels.push_back({build[i].symbol, build[i].resources});
+      }
+    }
+  }
+  return containers;
+}
+
+/// A listing does not say which images belong together.
+Container listed_container(const std::vector<CodeTarget>& listed) {
+  Container container;
+  for (const CodeTarget& target : std::set(listed.begin(), listed.end())) container.push_back({{target}, {}});
+  return container;
+}
+
+bool holds_ptx(const Container& container) {
+  return std::ranges::any_of(container, [](const auto& image) { return image.info.target && image.info.target->ptx; });
+}
+
+Module logged_module(const std::string& name, Container container, bool lists_all_images) {
+  Module module{.file = name, .lists_all_images = lists_all_images};
+  for (ImageContent& image : container) {
+    module.images.push_back({image.info, 0, std::make_shared<LoggedImage>(name, std::move(image.kernels))});
+  }
+  return module;
+}
+
+std::vector<std::string> without_repeats(const std::vector<std::string>& messages) {
+  std::set<std::string_view> seen;
+  std::vector<std::string> distinct;
+  for (const auto& message : messages) {
+    if (seen.insert(message).second) distinct.push_back(message);
+  }
+  return distinct;
+}
+
+[[noreturn]] void fail_without_numbers(const std::string& name, const LogFindings& findings) {
+  if (!findings.problems.empty()) fail("{}: {}", name, findings.problems.front());
+  if (findings.awaits_link) {
+    fail("{}: with -rdc=true the numbers come from the link step; link with `--resource-usage` too", name);
+  }
+  fail("{}: the compiler's output names no kernel; save the whole output of a build with `-Xptxas -v`", name);
+}
+
+}  // namespace
+
+std::optional<Input> read_build_log(const std::string& name, std::string_view text) {
+  LogFindings findings;
+  for (const std::string& stream : log_streams(text)) {
+    scan_compiler_output(stream, findings);
+    scan_dump_output(stream, findings);
+  }
+  add_refused(findings);
+  if (findings.containers.empty() && !findings.listed.empty()) {
+    findings.containers.push_back(listed_container(findings.listed));
+  }
+  const bool has_numbers = !findings.refused.empty() || std::ranges::any_of(findings.compiled, [](const auto& kernel) {
+    return kernel.resources.regs.has_value();
+  });
+  if (!has_numbers && findings.containers.empty()) {
+    if (findings.has_compiler_output) fail_without_numbers(name, findings);
+    return std::nullopt;
+  }
+
+  Input input;
+  for (Container& container : compiled_containers(findings)) {
+    input.modules.push_back(logged_module(name, std::move(container), false));
+  }
+  const bool shows_ptx = std::ranges::any_of(findings.containers, holds_ptx);
+  const bool shows_cubins = findings.listed.empty() || !std::ranges::all_of(findings.listed, &CodeTarget::ptx);
+  for (Container& container : findings.containers) {
+    input.modules.push_back(logged_module(name, std::move(container), shows_ptx && shows_cubins));
+  }
+  for (const auto& problem : without_repeats(findings.problems)) {
+    input.warnings.push_back(formatted("{}: {}", name, problem));
+  }
+  return input;
+}
+
+}  // namespace launchcheck

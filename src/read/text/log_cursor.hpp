@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "hardware/capability.hpp"
+
+namespace launchcheck {
+
+/// Reads a log in which a line may have been wrapped at any character. What fails to match consumes nothing.
+class LogCursor {
+ public:
+  explicit LogCursor(std::string_view text) : rest_(text) {}
+
+  bool done() const { return rest_.empty(); }
+  std::string_view rest() const { return rest_; }
+  std::string_view line() const { return rest_.substr(0, rest_.find('\n')); }
+  void advance(std::size_t bytes) { rest_.remove_prefix(bytes); }
+  /// Moves to the start of the next word or number.
+  void next_word();
+
+  /// Takes `phrase`, whatever the spaces and line breaks in it or in the log.
+  bool take(std::string_view phrase);
+  bool at(std::string_view phrase) const { return LogCursor(*this).take(phrase); }
+  /// Decimal, or hexadecimal after "0x".
+  std::optional<std::int64_t> number();
+  /// A number with `unit` after it. Old compilers print a sum, "24+16 bytes smem", which is added up.
+  std::optional<std::int64_t> amount(std::string_view unit);
+  /// A symbol that is last on its line or followed by a space; empty if there is none.
+  std::string bare_symbol();
+  /// A symbol in quotes; empty if there is none.
+  std::string quoted_symbol();
+  /// "sm_90a". A tool that prints "compute_75" here also means machine code.
+  std::optional<CodeTarget> target();
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace launchcheck
