@@ -1,0 +1,12 @@
+#pragma once
+
+#include "read/binary/elf.hpp"
+#include "read/input.hpp"
+
+namespace launchcheck {
+
+/// The target, toolkit and kernels of a cubin. `info.unlinked` tells only that the ELF file is relocatable.
+/// Throws Error if it is damaged.
+ImageContent read_cubin(const ElfFile& elf);
+
+}  // namespace launchcheck

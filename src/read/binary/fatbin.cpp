@@ -1,0 +1,172 @@
+#include "read/binary/fatbin.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "read/binary/payload.hpp"
+
+namespace launchcheck {
+namespace {
+
+constexpr std::string_view kContainerStart{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};  // magic, version, header size
+constexpr std::uint64_t kContainerHeaderSize = 16;
+constexpr std::uint64_t kSmallestEntryHeader = 48;
+constexpr std::uint64_t kUsualEntryHeader = 64;
+
+enum EntryKind : std::uint16_t { kEntryPtx = 1, kEntryCubin = 2, kEntryLtoIr = 8 };
+
+enum EntryFlag : std::uint64_t {
+  kEntryDebug = 0x2,
+  kEntryLz4 = 0x2000,
+  kEntryZstd = 0x8000,
+  kEntryScrambled = 0x10000,
+  kEntryArchitecture = 0x100000,
+  kEntryFamily = 0x200000,
+};
+
+struct EntryHeader {
+  explicit EntryHeader(const Bytes& bytes)
+      : kind(bytes.u16(0x00)),
+        size(bytes.u32(0x04)),
+        padded_size(bytes.u64(0x08)),
+        compressed_size(bytes.u32(0x10)),
+        options_offset(bytes.u32(0x14)),
+        version(bytes.u16(0x1A), bytes.u16(0x18)),
+        sm(bytes.u32(0x1C)),
+        flags(bytes.u64(0x28)),
+        unpacked_size(size >= kUsualEntryHeader ? bytes.u64(0x38) : 0) {}
+
+  bool has(std::uint64_t flag) const { return (flags & flag) != 0; }
+  bool compressed() const { return has(kEntryLz4 | kEntryZstd); }
+  bool names_a_target() const { return sm >= 10 && sm <= 999; }
+
+  std::uint16_t kind;
+  std::uint32_t size;
+  std::uint64_t padded_size;
+  std::uint32_t compressed_size;
+  std::uint32_t options_offset;
+  Version version;
+  std::uint32_t sm;
+  std::uint64_t flags;
+  std::uint64_t unpacked_size;
+};
+
+std::string why_entry_is_unreadable(const EntryHeader& entry) {
+  if (entry.kind == kEntryLtoIr) return "it is LTO IR, which has no machine code until it is linked";
+  if (entry.kind != kEntryPtx && entry.kind != kEntryCubin) return formatted("its kind, {:#x}, is unknown", entry.kind);
+  if (!entry.names_a_target()) return formatted("damaged: its header names the target {}", entry.sm);
+  if (entry.has(kEntryScrambled)) return "it is scrambled";
+  if (entry.compressed_size != 0 && !entry.compressed()) return "it is compressed by an unknown method";
+  return {};
+}
+
+ImageInfo describe_entry(const EntryHeader& entry, Placement placement) {
+  ImageInfo info;
+  if (entry.names_a_target()) {
+    const auto suffix = entry.has(kEntryArchitecture) ? CodeTarget::Suffix::kArchitecture
+                        : entry.has(kEntryFamily)     ? CodeTarget::Suffix::kFamily
+                                                      : CodeTarget::Suffix::kNone;
+    info.target =
+        CodeTarget{{static_cast<int>(entry.sm)}, suffix, entry.kind == kEntryPtx || entry.kind == kEntryLtoIr};
+  }
+  if (entry.kind == kEntryPtx) info.ptx_version = entry.version;
+  info.debug = entry.has(kEntryDebug);
+  info.unlinked = placement == Placement::kRelocatable;
+  info.zstd = entry.has(kEntryZstd);
+  info.unreadable = why_entry_is_unreadable(entry);
+  return info;
+}
+
+std::string stored_ptxas_options(const EntryHeader& entry, const Region& header, Buffer& buffer) {
+  if (entry.kind != kEntryPtx || entry.options_offset == 0) return {};
+  const Bytes bytes = header.read_all("the header of a PTX entry", buffer);
+  const std::string_view text =
+      bytes.slice(bytes.u32(entry.options_offset), bytes.u32(entry.options_offset + 4)).text();
+  return std::string(trim(text.substr(0, text.find('\0'))));
+}
+
+Payload payload_of_entry(const EntryHeader& entry, const Region& padded) {
+  if (!entry.compressed()) return {padded, Payload::Codec::kStored, padded.size()};
+  return {padded.slice(0, entry.compressed_size, "a compressed image"),
+          entry.has(kEntryZstd) ? Payload::Codec::kZstd : Payload::Codec::kLz4, entry.unpacked_size};
+}
+
+std::vector<Image> read_entries(const Region& entries, Placement placement) {
+  constexpr std::string_view kWhat = "a fat binary entry";
+  std::vector<Image> images;
+  Buffer buffer;
+  for (std::uint64_t at = 0; at < entries.size();) {
+    const EntryHeader entry(entries.read(at, std::min(kUsualEntryHeader, entries.size() - at), kWhat, buffer));
+    if (entry.size < kSmallestEntryHeader) fail("damaged: {} has a header of {} bytes", kWhat, entry.size);
+    const Region header = entries.slice(at, entry.size, kWhat);
+    Payload payload = payload_of_entry(entry, entries.slice(at + entry.size, entry.padded_size, kWhat));
+    payload.ptxas_options = stored_ptxas_options(entry, header, buffer);
+    payload.registered = placement == Placement::kRegistered;
+    images.push_back(image_of(describe_entry(entry, placement), std::move(payload)));
+    at += entry.size + entry.padded_size;
+  }
+  return images;
+}
+
+/// Reads the container at `at`, and returns where it ends.
+std::uint64_t read_container(const std::string& file, const Region& region, std::uint64_t at, Placement placement,
+                             Input& input) {
+  Buffer buffer;
+  const Bytes header = region.read(at, kContainerHeaderSize, "a fat binary header", buffer);
+  if (!header.text().starts_with(kFatbinMagic)) fail("damaged: no fat binary starts at offset {}", at);
+  if (!header.text().starts_with(kContainerStart)) {
+    fail("fat binary version {} with a header of {} bytes is unknown", header.u16(4), header.u16(6));
+  }
+  const Region entries = region.slice(at + kContainerHeaderSize, header.u64(8), "a fat binary");
+  Module module{
+      .file = file, .images = read_entries(entries, placement), .loaded_on_demand = placement == Placement::kStray};
+  if (!module.images.empty()) input.modules.push_back(std::move(module));
+  return at + kContainerHeaderSize + entries.size();
+}
+
+std::uint64_t skip_zero_padding(const Region& region, std::uint64_t at) {
+  Buffer buffer;
+  while (at < region.size()) {
+    const Bytes bytes = region.read(at, std::min<std::uint64_t>(256, region.size() - at), "padding", buffer);
+    const std::size_t zeros = bytes.text().find_first_not_of('\0');
+    if (zeros != std::string_view::npos) return at + zeros;
+    at += bytes.size();
+  }
+  return at;
+}
+
+// Programs that write or parse containers hold the first eight bytes as a constant, with no entry behind them.
+bool entry_follows(const Region& region, std::uint64_t container) {
+  constexpr std::uint16_t kEntryVersion = 0x0101;
+  if (region.size() - container < kContainerHeaderSize + 4) return false;
+  Buffer buffer;
+  return region.read(container + kContainerHeaderSize, 4, "a fat binary entry", buffer).u16(2) == kEntryVersion;
+}
+
+}  // namespace
+
+void read_containers(const std::string& file, const Region& region, Placement placement, Input& input) {
+  for (std::uint64_t at = skip_zero_padding(region, 0); at < region.size();) {
+    at = skip_zero_padding(region, read_container(file, region, at, placement, input));
+  }
+}
+
+void search_containers(const std::string& file, const Region& region, Placement placement, Input& input) {
+  constexpr int kMostDamaged = 16;
+  RegionSearch search(region);
+  std::uint64_t from = 0;
+  int damaged = 0;
+  while (const auto at = search.find(kContainerStart, from)) {
+    from = *at + kContainerStart.size();
+    if (!entry_follows(region, *at)) continue;
+    try {
+      from = read_container(file, region, *at, placement, input);
+    } catch (const Error& error) {
+      if (++damaged > kMostDamaged) throw;
+      input.warnings.push_back(formatted("{}: a fat binary amid other data was not read: {}", file, error.what()));
+    }
+  }
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,126 @@
+#include "read/binary/payload.hpp"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "read/binary/cubin.hpp"
+#include "read/text/ptx.hpp"
+
+namespace launchcheck {
+namespace {
+
+/// Lends this thread's buffers and zstd context for one image.
+class Unpacker {
+ public:
+  Unpacker() = default;
+  Unpacker(const Unpacker&) = delete;
+  Unpacker& operator=(const Unpacker&) = delete;
+  ~Unpacker() {
+    constexpr std::uint64_t kLargestKept = 32 << 20;
+    tools_.packed.release_if_above(kLargestKept);
+    tools_.unpacked.release_if_above(kLargestKept);
+  }
+
+  std::string_view unpack(const Payload& payload) {
+    const std::string_view packed = payload.packed.read_all("an image", tools_.packed).text();
+    if (payload.codec == Payload::Codec::kStored) return packed;
+    char* output = tools_.unpacked.reserve(payload.size);
+    const std::uint64_t size = payload.codec == Payload::Codec::kLz4 ? unpack_lz4(packed, output, payload.size)
+                                                                     : unpack_zstd(packed, output, payload.size);
+    if (size != payload.size) fail("damaged: the image unpacks to {} bytes instead of {}", size, payload.size);
+    return {output, size};
+  }
+
+ private:
+  struct Tools {
+    Buffer packed;
+    Buffer unpacked;
+    std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd{nullptr, &ZSTD_freeDCtx};
+  };
+
+  static Tools& of_this_thread() {
+    thread_local Tools tools;
+    return tools;
+  }
+
+  static std::uint64_t unpack_lz4(std::string_view packed, char* output, std::uint64_t room) {
+    const int size =
+        LZ4_decompress_safe(packed.data(), output, static_cast<int>(packed.size()), static_cast<int>(room));
+    if (size < 0) fail("damaged: the LZ4 data cannot be unpacked");
+    return static_cast<std::uint64_t>(size);
+  }
+
+  std::uint64_t unpack_zstd(std::string_view packed, char* output, std::uint64_t room) {
+    if (!tools_.zstd) tools_.zstd.reset(ZSTD_createDCtx());
+    if (!tools_.zstd) fail("there is not enough memory for zstd");
+    const std::size_t size = ZSTD_decompressDCtx(tools_.zstd.get(), output, room, packed.data(), packed.size());
+    if (ZSTD_isError(size)) fail("damaged: the zstd data cannot be unpacked ({})", lower(ZSTD_getErrorName(size)));
+    return size;
+  }
+
+  Tools& tools_ = of_this_thread();
+};
+
+std::string_view without_final_nuls(std::string_view text) { return text.substr(0, text.find_last_not_of('\0') + 1); }
+
+class PayloadSource final : public ImageSource {
+ public:
+  PayloadSource(Payload payload, const ImageInfo& header)
+      : payload_(std::move(payload)), ptx_(header.target && header.target->ptx) {}
+
+  ImageContent load(const ImageInfo& header) const override {
+    ImageContent content{header, {}};
+    if (!header.unreadable.empty()) return content;
+    try {
+      ImageContent found = read();
+      complete(content.info, found.info);
+      content.kernels = std::move(found.kernels);
+    } catch (const Error& error) {
+      content.info.unreadable = error.what();
+    }
+    return content;
+  }
+
+  std::string code() const override {
+    Unpacker unpacker;
+    const std::string_view bytes = unpacker.unpack(payload_);
+    return std::string(ptx_ ? without_final_nuls(bytes) : bytes);
+  }
+
+  std::string ptxas_options() const override { return payload_.ptxas_options; }
+
+ private:
+  ImageContent read() const {
+    // Of a stored cubin only the tables are read, which are a small part of it.
+    if (!ptx_ && payload_.codec == Payload::Codec::kStored) return read_cubin(ElfFile(payload_.packed));
+    Unpacker unpacker;
+    const std::string_view bytes = unpacker.unpack(payload_);
+    return ptx_ ? read_ptx(without_final_nuls(bytes)) : read_cubin(ElfFile(Region::borrowing(bytes)));
+  }
+
+  // The header keeps the last word on the target, since the driver chooses by it.
+  void complete(ImageInfo& header, const ImageInfo& found) const {
+    if (found.ptx_version) header.ptx_version = found.ptx_version;
+    header.toolkit = found.toolkit;
+    header.debug |= found.debug;
+    header.unlinked |= found.unlinked && !payload_.registered;
+  }
+
+  Payload payload_;
+  bool ptx_;
+};
+
+}  // namespace
+
+Image image_of(ImageInfo header, Payload payload) {
+  if (header.unreadable.empty() && std::max(payload.size, payload.packed.size()) > kLargestImage) {
+    header.unreadable = formatted("the image claims {} bytes; the limit is 1 GiB", payload.size);
+  }
+  const std::uint64_t size = header.unreadable.empty() ? payload.size : 0;
+  auto source = std::make_shared<PayloadSource>(std::move(payload), header);
+  return {std::move(header), size, std::move(source)};
+}
+
+}  // namespace launchcheck

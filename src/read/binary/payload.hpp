@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "read/binary/bytes.hpp"
+#include "read/input.hpp"
+
+namespace launchcheck {
+
+/// The bytes of one cubin or piece of PTX, as they lie in a file.
+struct Payload {
+  enum class Codec : char { kStored, kLz4, kZstd };
+
+  Region packed;
+  Codec codec = Codec::kStored;
+  std::uint64_t size = 0;  ///< unpacked
+  std::string ptxas_options;
+  /// The runtime loads it as it is, so it is not waiting for nvlink even if it is a relocatable ELF file.
+  bool registered = false;
+};
+
+/// An image that unpacks and reads `payload` each time that it is loaded. `header.target` tells PTX from a cubin.
+Image image_of(ImageInfo header, Payload payload);
+
+}  // namespace launchcheck

@@ -1,0 +1,100 @@
+#include "read/demangle.hpp"
+
+#define HAVE_DECL_BASENAME 1  // or libiberty.h declares it in conflict with the C library
+#include <libiberty/demangle.h>
+
+#include <csetjmp>
+
+#include "base/text.hpp"
+
+namespace launchcheck {
+namespace {
+
+// The demangler's stack grows with the symbol. Its own limit, 1,024 characters, is too low for CUTLASS kernels.
+constexpr std::size_t kLongestSymbol = 16 << 10;
+// Back references let a short symbol double its text with every few characters.
+constexpr std::size_t kLongestDemangled = 256 << 10;
+
+struct DemangledText {
+  std::string text;
+  std::jmp_buf too_long;
+};
+
+// The callback demangler allocates nothing, so jumping out of it leaks nothing.
+void append_demangled(const char* piece, std::size_t size, void* opaque) {
+  auto& output = *static_cast<DemangledText*>(opaque);
+  if (output.text.size() + size > kLongestDemangled) std::longjmp(output.too_long, 1);
+  output.text.append(piece, size);
+}
+
+bool demangle_into(const char* symbol, DemangledText& output) {
+  if (setjmp(output.too_long) != 0) return false;
+  return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append_demangled, &output);
+}
+
+/// With -rdc, nvcc calls a kernel of internal linkage __nv_static_<length>_<file id of that length>_<symbol>.
+std::string_view without_static_prefix(std::string_view symbol) {
+  constexpr std::string_view kPrefix = "__nv_static_";
+  if (!symbol.starts_with(kPrefix)) return symbol;
+  const std::size_t digits_end = symbol.find('_', kPrefix.size());
+  if (digits_end == symbol.npos) return symbol;
+  const auto length = to_count(symbol.substr(kPrefix.size(), digits_end - kPrefix.size()));
+  if (!length) return symbol;
+  const std::size_t separator = digits_end + 1 + static_cast<std::size_t>(*length);
+  return separator + 1 < symbol.size() && symbol[separator] == '_' ? symbol.substr(separator + 1) : symbol;
+}
+
+/// The position after the bracket that closes the '<' or '(' at `open`.
+std::size_t after_brackets(std::string_view text, std::size_t open) {
+  int angles = 0;
+  int parentheses = 0;
+  for (std::size_t i = open; i < text.size(); ++i) {
+    const std::string_view pair = text.substr(i, 2);
+    if (text[i] == '(') ++parentheses;
+    if (text[i] == ')') --parentheses;
+    if (parentheses > 0) continue;
+    // Operators in template arguments, as in enable_if<(N)<(4)>. Nested lists close with "> >".
+    if (pair == "<<" || pair == ">>" || pair == "<=" || pair == ">=" || pair == "->") {
+      ++i;
+    } else if (text[i] == '<' && (i == open || text[i - 1] != ')')) {
+      ++angles;
+    } else if (text[i] == '>') {
+      --angles;
+    }
+    if (angles <= 0) return i + 1;
+  }
+  return text.size();
+}
+
+}  // namespace
+
+std::string demangle(std::string_view symbol) {
+  std::string plain(without_static_prefix(symbol));
+  if (!plain.starts_with("_Z") || plain.size() > kLongestSymbol) return plain;
+  DemangledText output;
+  return demangle_into(plain.c_str(), output) ? std::move(output.text) : std::string(symbol);
+}
+
+std::string function_name(std::string_view demangled) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)";
+  constexpr std::string_view kDecltype = "decltype (";
+  std::string name;
+  for (std::size_t i = 0;
+       i < demangled.size() && (demangled[i] != '(' || demangled.substr(i).starts_with(kAnonymous));) {
+    if (demangled[i] == '(') {
+      name += kAnonymous;
+      i += kAnonymous.size();
+    } else if (name.empty() && demangled.substr(i).starts_with(kDecltype)) {
+      i = after_brackets(demangled, i + kDecltype.size() - 1);
+    } else if (demangled[i] == '<') {
+      i = after_brackets(demangled, i);
+    } else if (demangled[i++] == ' ') {
+      name.clear();  // that was the return type
+    } else {
+      name += demangled[i - 1];
+    }
+  }
+  return name.empty() ? std::string(demangled) : name;
+}
+
+}  // namespace launchcheck
