@@ -1,6 +1,7 @@
 // Reads the messages of ptxas and nvlink, and the compile errors that are launch limits.
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/format.hpp"
@@ -37,6 +38,8 @@ class CompilerScanner {
         read_parameter_overflow();
       } else if (cursor_.take("nvcc")) {
         read_nvcc_line();
+      } else if (at_bare_message()) {
+        read_assembler_info();
       } else if (const auto frame = take_frame_line(cursor_)) {
         note_frame(*frame);
       }
@@ -45,6 +48,13 @@ class CompilerScanner {
   }
 
  private:
+  /// A paste may lack the "ptxas info :" of its lines.
+  bool at_bare_message() const {
+    LogCursor ahead = cursor_;
+    if (ahead.take("Used")) return ahead.amount("registers,").has_value();
+    return ahead.at("Compiling entry function '") || (ahead.take("Function properties for") && !ahead.at("'"));
+  }
+
   void read_message(bool linker) {
     cursor_.take(":");
     if (cursor_.take("info :")) {
@@ -54,13 +64,16 @@ class CompilerScanner {
       if (cursor_.take("Stack size for entry function")) recursive_.insert(cursor_.quoted_symbol());
     } else if (cursor_.take("error :") || cursor_.take("fatal :")) {
       read_error();
+    } else if (const auto line = cursor_.line(); contains(line, ", line ") && contains(line, "fatal ")) {
+      note_failure(trim(line));
     }
   }
 
   void read_assembler_info() {
     if (cursor_.take("Compiling entry function")) {
       LoggedKernel kernel{cursor_.quoted_symbol(), command_};
-      if (cursor_.take("for '")) kernel.info.target = cursor_.target();
+      const auto target = cursor_.take("for '") ? cursor_.target() : std::nullopt;
+      if (cursor_.take("'")) kernel.info.target = target;
       if (kernel.symbol.empty()) kernel.symbol = next_unnamed();
       relocatable_run_ |= is_relocatable_symbol(kernel.symbol);
       assembled_.open(std::move(kernel), false);
@@ -77,6 +90,9 @@ class CompilerScanner {
       if (LoggedKernel* kernel = assembled_.close()) note_usage(*usage, *kernel);
     } else if (cursor_.amount("bytes gmem")) {
       end_run();
+    } else if (cursor_.take("Overriding maximum register limit") && cursor_.amount("for")) {
+      const std::string symbol = cursor_.quoted_symbol();
+      if (cursor_.take("with")) register_caps_[symbol] = cursor_.amount("of maxrregcount");
     }
   }
 
@@ -103,11 +119,11 @@ class CompilerScanner {
 
   void note_usage(const UsageLine& usage, LoggedKernel& kernel) {
     apply_usage(usage, kernel.info.target, kernel.resources);
+    if (const auto cap = register_caps_.extract(kernel.symbol)) kernel.resources.reg_cap = cap.mapped();
     if (!kernel.resources.static_smem) findings_.problems.push_back(cut_off_problem({kernel.symbol}));
   }
 
   void read_error() {
-    findings_.has_compiler_output = true;
     const std::string_view message = trim(cursor_.line());
     if (!cursor_.take("Entry function")) return note_failure(message);
     LoggedKernel kernel{cursor_.quoted_symbol()};
@@ -127,7 +143,6 @@ class CompilerScanner {
 
   void read_parameter_overflow() {
     if (!cursor_.take("(")) return;
-    findings_.has_compiler_output = true;
     const std::string message = formatted("Formal parameter space overflowed ({}", cursor_.line());
     const auto required = cursor_.amount("bytes required, max");
     if (!required || !cursor_.amount("bytes allowed) in function")) return note_failure(message);
@@ -144,6 +159,7 @@ class CompilerScanner {
   }
 
   void note_failure(std::string_view cause) {
+    findings_.has_compiler_output = true;
     findings_.problems.push_back("the build failed: " + shortened(printable(cause), 200));
   }
 
@@ -153,8 +169,10 @@ class CompilerScanner {
       findings_.has_compiler_output = findings_.awaits_link = true;
       return;
     }
-    const std::string_view line = cursor_.line().substr(0, 20000);
+    if (cursor_.take("fatal :")) return note_failure(trim(cursor_.line()));
+    const std::string_view line = cursor_.line();
     if (!contains(line, " -") || !contains(line, ".cu")) return;
+    if (!contains(line, "ptxas info")) cursor_.advance(line.size());
     const auto options = words(line);
     const auto has = [&](std::string_view option) { return std::ranges::find(options, option) != options.end(); };
     command_.debug = has("-G") || has("--device-debug");
@@ -196,6 +214,7 @@ class CompilerScanner {
   LoggedKernel function_;  ///< of the last "Function properties" line
   std::optional<std::ptrdiff_t> frame_owner_;
   std::set<std::string> recursive_;
+  std::map<std::string, std::optional<std::int64_t>> register_caps_;
 };
 
 }  // namespace

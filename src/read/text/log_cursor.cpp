@@ -38,6 +38,7 @@ void LogCursor::next_word() {
 }
 
 bool LogCursor::take(std::string_view phrase) {
+  if (rest_.empty() || (rest_[0] != phrase[0] && !is_log_space(rest_[0]))) return false;
   std::string_view text = rest_;
   for (const char wanted : phrase) {
     if (wanted == ' ') continue;

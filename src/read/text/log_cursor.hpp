@@ -16,7 +16,10 @@ class LogCursor {
 
   bool done() const { return rest_.empty(); }
   std::string_view rest() const { return rest_; }
-  std::string_view line() const { return rest_.substr(0, rest_.find('\n')); }
+  /// The rest of this line, up to a length that keeps the reading of one endless line linear.
+  std::string_view line() const { return nearby().substr(0, nearby().find('\n')); }
+  /// As much of the rest as the longest name or command could take.
+  std::string_view nearby() const { return rest_.substr(0, 1 << 16); }
   void advance(std::size_t bytes) { rest_.remove_prefix(bytes); }
   /// Moves to the start of the next word or number.
   void next_word();

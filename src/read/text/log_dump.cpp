@@ -1,6 +1,7 @@
 // Reads the output of cuobjdump, and the text cubins of CUDA 1 and 2.
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -36,6 +37,27 @@ bool starts_container(const std::vector<ImageContent>& container, const ImageCon
   if (filled != container.end()) return has_kernels(image) && !share_a_kernel(*filled, image);
   // The empty cubins that linking adds must not take the PTX of the kernels that follow.
   return is_dumped_ptx(image) && next && has_kernels(*next) && std::ranges::none_of(container, is_dumped_ptx);
+}
+
+/// From sm_90 on, linking adds a kilobyte to static shared memory, so code that lacks it is not linked yet.
+bool looks_unlinked(const std::vector<ImageContent>& container) {
+  std::map<std::string_view, std::int64_t> before_sm90;
+  for (const auto& [info, kernels] : container) {
+    if (info.unlinked) return true;
+    if (!info.target || info.target->capability.sm >= 90) continue;
+    for (const auto& [symbol, needs] : kernels) before_sm90[symbol] = needs.static_smem.value_or(0);
+  }
+  bool unchanged = false;
+  for (const auto& [info, kernels] : container) {
+    if (!info.target || info.target->capability.sm < 90) continue;
+    for (const auto& [symbol, needs] : kernels) {
+      const std::int64_t smem = needs.static_smem.value_or(0);
+      if (smem == 0) continue;
+      if (smem == before_sm90[symbol] + kReservedSmemInLogs) return false;
+      unchanged |= smem < kReservedSmemInLogs || smem == before_sm90[symbol];
+    }
+  }
+  return unchanged;
 }
 
 class DumpScanner {
@@ -116,7 +138,7 @@ class DumpScanner {
   /// The name of "Function NAME:", which may be demangled and wrapped. Leaves the cursor after the colon.
   std::string take_function_name() {
     if (cursor_.at("properties for") || cursor_.at(":")) return {};
-    const std::string_view text = cursor_.rest();
+    const std::string_view text = cursor_.nearby();
     for (std::size_t at = 0; at < text.size(); ++at) {
       if (text[at] != ':') continue;
       if (text.substr(at).starts_with("::") || text.substr(at).starts_with(":\n:")) {
@@ -128,7 +150,6 @@ class DumpScanner {
       cursor_.advance(at + 1);
       return contains(name, " ") || contains(name, "(") ? name : LogCursor(name).bare_symbol();
     }
-    cursor_.advance(text.size() - 1);
     return {};
   }
 
@@ -196,7 +217,7 @@ class DumpScanner {
 
   /// `container` holds the contents of the images before `end`.
   void add_container(std::vector<ImageContent> container, std::size_t end) {
-    const bool unlinked = std::ranges::any_of(container, [](const auto& image) { return image.info.unlinked; });
+    const bool unlinked = looks_unlinked(container);
     std::set<std::string> symbols;
     for (std::size_t i = 0; i < container.size(); ++i) {
       ImageContent& content = container[i];

@@ -10,13 +10,12 @@ namespace launchcheck {
 
 bool remove_reserved_smem(Resources& resources, const std::optional<CodeTarget>& target,
                           std::optional<std::int64_t> constant_bank0) {
-  constexpr std::int64_t kReserved = 1024;
   constexpr std::int64_t kMostWithoutReserve = 49152;
   constexpr std::int64_t kLeastBank0FromSm90 = 528;
   const std::int64_t smem = resources.static_smem.value_or(0);
-  if (smem < kReserved) return true;
+  if (smem < kReservedSmemInLogs) return true;
   if (target ? target->capability.sm >= 90 : smem > kMostWithoutReserve) {
-    resources.static_smem = smem - kReserved;
+    resources.static_smem = smem - kReservedSmemInLogs;
     return true;
   }
   return target || (constant_bank0 && *constant_bank0 < kLeastBank0FromSm90);

@@ -8,6 +8,8 @@
 
 namespace launchcheck {
 
+constexpr std::int64_t kReservedSmemInLogs = 1024;
+
 /// One compilation of one kernel for one target.
 struct LoggedKernel {
   std::string symbol;
