@@ -1,6 +1,7 @@
 #include "hardware/gpu_name.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/text.hpp"
@@ -12,10 +13,11 @@ using WordKind = GpuWord::Kind;
 
 constexpr std::string_view kFillerWords =
     " nvidia corporation gpu graphics card design with edition generation workstation developer kit devkit module"
-    " tensor core founders fe oc lhr lite hash rate asus evga gigabyte msi palit pny zotac ";
-constexpr std::string_view kFamilyWords = " geforce quadro tesla grid jetson tegra drive dgx hgx cmp ";
+    " tensor core grace superchip refresh mac founders fe oc lhr lite hash rate asus evga gigabyte msi palit pny "
+    "zotac ";
+constexpr std::string_view kFamilyWords = " geforce quadro tesla grid jetson tegra dgx hgx cmp ";
 constexpr std::string_view kSeriesWords = " gt gts gtx rtx fx nvs ";
-constexpr std::string_view kModelWords = " titan orin xavier thor spark nano ion ";
+constexpr std::string_view kModelWords = " titan orin xavier thor spark nano ion cx ";
 constexpr std::string_view kDetailWords =
     " pro sxm nvl agx server fermi kepler maxwell pascal volta turing ampere ada hopper blackwell ";
 constexpr std::string_view kSuffixWords = " ti super laptop maxq m gs ";
@@ -39,7 +41,7 @@ bool is_listed(std::string_view list, std::string_view word) {
 
 bool is_name_vocabulary(std::string_view word) {
   return std::ranges::any_of(
-      std::initializer_list{kFamilyWords, kSeriesWords, kSuffixWords, kModelWords, kDetailWords, kFillerWords},
+      std::array{kFamilyWords, kSeriesWords, kSuffixWords, kModelWords, kDetailWords, kFillerWords},
       [&](std::string_view list) { return is_listed(list, word); });
 }
 
@@ -114,7 +116,9 @@ class GpuNameParser {
   }
 
  private:
-  std::string_view peek() const { return next_ < pieces_.size() ? pieces_[next_] : std::string_view(); }
+  std::string_view peek(std::size_t ahead = 0) const {
+    return next_ + ahead < pieces_.size() ? pieces_[next_ + ahead] : std::string_view();
+  }
   std::string_view take() { return pieces_[next_++]; }
   bool digits_follow() const { return !peek().empty() && is_digit(peek()[0]); }
   /// Whether the next piece was written straight after `piece`, with no space.
@@ -139,12 +143,18 @@ class GpuNameParser {
       add(text, word == "sxm" ? WordKind::kDetail : WordKind::kHint);
     } else if (has_digits && numbered_ && is_listed(kChipPrefixes, word)) {
       add(text.append(take()), WordKind::kChip);
-    } else if (!numbered_ && digits_follow() && word.size() <= 2 && (word == "m" || !is_name_vocabulary(word))) {
+    } else if (starts_model(word)) {
       numbered_ = true;
       add(text.append(take()), WordKind::kModel);
     } else {
       add(text, kind_of(word));
     }
+  }
+
+  /// True of the "A" in "A100" and "A 100", but not of the "NX" in "Orin NX 16 GB".
+  bool starts_model(std::string_view word) const {
+    if (numbered_ || !digits_follow() || peek(1) == "gb") return false;
+    return word == "m" || (word.size() <= 2 && !is_name_vocabulary(word));
   }
 
   WordKind kind_of(std::string_view word) const {
@@ -201,7 +211,9 @@ std::vector<GpuName> gpu_names_in(std::string_view typed) {
   std::string chip;
   // lspci prints "GK208B [GeForce GT 730]".
   if (const auto open = text.find('['); open != text.npos) {
-    if (const auto before = words(text.substr(0, open)); !before.empty()) chip = chip_stem(before.back());
+    for (const auto word : words(text.substr(0, open))) {
+      if (chip.empty()) chip = chip_stem(word);
+    }
     text = text.substr(open + 1, text.find(']', open) - open - 1);
   }
   std::vector<GpuName> names;

@@ -18,10 +18,11 @@ constexpr std::size_t kLongestGpuName = 256;
 
 /// A typed word, and a word of the catalogue that people use it for.
 constexpr TextPair kLooseWords[] = {{"m", "laptop"}, {"laptop", "m"}, {"maxq", "laptop"}, {"s", "super"}};
-constexpr TextPair kLooseSeries[] = {{"gt", "gtx"}, {"gt", "gts"}, {"gtx", "gt"}, {"gtx", "gts"}, {"gtx", "rtx"}};
+constexpr TextPair kLooseSeries[] = {{"gt", "gtx"},  {"gt", "gts"}, {"gtx", "gt"}, {"gtx", "gts"},
+                                     {"gtx", "rtx"}, {"gt", ""},    {"gtx", ""}};
 constexpr TextPair kFamilySegments[] = {{"geforce", "geforce"}, {"quadro", "workstation"}, {"tesla", "datacenter"},
                                         {"grid", "datacenter"}, {"dgx", "datacenter"},     {"hgx", "datacenter"},
-                                        {"jetson", "jetson"},   {"tegra", "jetson"},       {"drive", "jetson"}};
+                                        {"jetson", "jetson"},   {"tegra", "jetson"}};
 constexpr TextPair kArchitectureChips[] = {{"fermi", "GF"},  {"kepler", "GK"},   {"maxwell", "GM"}, {"pascal", "GP"},
                                            {"volta", "GV"},  {"turing", "TU"},   {"ampere", "GA"},  {"ada", "AD"},
                                            {"hopper", "GH"}, {"blackwell", "GB"}};
@@ -65,6 +66,7 @@ NameFit name_fit(const GpuName& typed, const GpuName& name, const GpuModel& mode
   bool loose = false;
   for (const auto& word : typed.words) {
     if (word.kind == GpuWord::Kind::kHint || word.kind == GpuWord::Kind::kChip || name.has(word.text)) continue;
+    if (word.text == "maxq" && name.has("laptop")) continue;
     if (!stands_loosely_for(word, name, model)) return NameFit::kNone;
     loose = true;
   }
@@ -123,18 +125,44 @@ void narrow_by_hints(GpuModels& models, const GpuName& typed) {
   }
 }
 
-/// The words that all the names share, or a list of the names if that leaves no model.
-std::string shared_name(const GpuModels& models) {
-  if (models.size() == 1) return std::string(models.front()->name);
-  std::vector<std::string> shared, names;
+/// "Tesla V100" for the PCIe and SXM2 boards.
+std::string words_in_every_name(const GpuModels& models) {
+  std::vector<std::string> shared;
   for (const auto word : words(models.front()->name)) {
     const auto holds_word = [&](const GpuModel* model) { return std::ranges::count(words(model->name), word) > 0; };
-    const bool bare_unit =
-        (word == "GB" || word == "MB") && (shared.empty() || shared.back().size() > 2 || !to_count(shared.back()));
-    if (!bare_unit && std::ranges::all_of(models, holds_word)) shared.emplace_back(word);
+    const bool follows_size = !shared.empty() && shared.back().size() <= 2 && to_count(shared.back());
+    if (std::ranges::all_of(models, holds_word) && (word != "GB" || follows_size)) shared.emplace_back(word);
   }
-  if (!gpu_names_in(join(shared, " ")).empty()) return join(shared, " ");
+  return join(shared, " ");
+}
+
+/// "Tesla K40" for the K40c and K40m; empty if the names part inside a number.
+std::string start_of_every_name(const GpuModels& models) {
+  auto start = models.front()->name;
+  for (const auto* model : models) start = {start.begin(), std::ranges::mismatch(start, model->name).in1};
+  const auto cuts_number = [&](const GpuModel* model) {
+    return model->name.size() > start.size() && is_digit(model->name[start.size()]);
+  };
+  return std::ranges::any_of(models, cuts_number) ? "" : std::string(trim(start));
+}
+
+std::string alias_of_every_model(const GpuModels& models) {
+  for (const auto alias : words(models.front()->aliases, "|")) {
+    const auto has_alias = [&](const GpuModel* model) {
+      return std::ranges::count(words(model->aliases, "|"), alias) > 0;
+    };
+    if (std::ranges::all_of(models, has_alias)) return std::string(alias);
+  }
+  return {};
+}
+
+std::string shared_name(const GpuModels& models) {
+  std::vector<std::string> names;
   for (const auto* model : models) names.emplace_back(model->name);
+  if (names.size() == 1) return names.front();
+  for (const auto shorten : {words_in_every_name, start_of_every_name, alias_of_every_model}) {
+    if (auto name = shorten(models); !gpu_names_in(name).empty()) return name;
+  }
   return join(names, " / ");
 }
 
@@ -146,6 +174,21 @@ std::string comparable_spelling(const GpuName& name, bool with_series) {
     if (telling || (with_series && word.kind == GpuWord::Kind::kSeries)) text += word.text;
   }
   return text;
+}
+
+/// Lower is nearer. A shared model number counts most; a plain name comes before one with details.
+int name_distance(const GpuName& typed, const GpuName& other) {
+  const bool with_series = !typed.first(GpuWord::Kind::kSeries).empty();
+  const auto wanted = comparable_spelling(typed, with_series);
+  int distance = wanted.empty() ? 0 : 4 * edit_distance(wanted, comparable_spelling(other, with_series));
+  for (const auto& word : other.words) {
+    if (typed.has(word.text)) {
+      distance -= word.kind == GpuWord::Kind::kModel ? 16 : 8;
+    } else if (word.kind == GpuWord::Kind::kDetail || word.kind == GpuWord::Kind::kChip) {
+      ++distance;
+    }
+  }
+  return distance;
 }
 
 }  // namespace
@@ -169,19 +212,10 @@ std::vector<GpuMatch> find_gpus(std::string_view typed) {
 
 std::vector<std::string> nearest_gpu_names(std::string_view typed, std::size_t count) {
   const auto name = GpuName::parse(typed.substr(0, kLongestGpuName));
-  const bool with_series = !name.first(GpuWord::Kind::kSeries).empty();
-  const auto wanted = comparable_spelling(name, with_series);
-  const auto& models = catalogue();
-  std::multimap<std::pair<int, std::ptrdiff_t>, std::string_view> ranked;
-  // Backwards, so that of two equally near names the newer comes first.
-  for (auto model = models.rbegin(); model != models.rend(); ++model) {
-    const auto other = GpuName::parse(model->name);
-    const auto spelling = comparable_spelling(other, with_series);
-    const auto shared_words =
-        std::ranges::count_if(name.words, [&](const GpuWord& word) { return other.has(word.text); });
-    const auto same_start = std::ranges::mismatch(wanted, spelling).in1 - wanted.begin();
-    const int distance = wanted.empty() ? 0 : edit_distance(wanted, spelling);
-    ranked.emplace(std::pair(distance - 2 * static_cast<int>(shared_words), -same_start), model->name);
+  // Of two equally near names the newer comes first.
+  std::multimap<std::pair<int, int>, std::string_view> ranked;
+  for (const auto& model : catalogue()) {
+    ranked.emplace(std::pair(name_distance(name, GpuName::parse(model.name)), -model.capability.sm), model.name);
   }
   std::vector<std::string> names;
   for (auto entry = ranked.begin(); entry != ranked.end() && names.size() < count; ++entry)
