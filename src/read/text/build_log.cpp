@@ -12,7 +12,7 @@
 namespace launchcheck {
 namespace {
 
-using Container = std::vector<ImageContent>;
+using LoggedFatbin = std::vector<ImageContent>;
 
 class LoggedImage : public ImageSource {
  public:
@@ -105,11 +105,11 @@ std::vector<Compilations> builds_of(const Compilations& logged, std::vector<std:
 }
 
 /// A log does not say which file a kernel came from, so kernels that were built alike share a container.
-std::vector<Container> compiled_containers(LogFindings& findings) {
-  std::vector<Container> containers;
+std::vector<LoggedFatbin> compiled_containers(LogFindings& findings) {
+  std::vector<LoggedFatbin> containers;
   for (const Compilations& logged : by_symbol(findings.compiled)) {
     for (Compilations& build : builds_of(logged, findings.problems)) {
-      auto home = std::ranges::find_if(containers, [&](const Container& container) {
+      auto home = std::ranges::find_if(containers, [&](const LoggedFatbin& container) {
         return std::ranges::equal(container, build, {}, &ImageContent::info, &LoggedKernel::info) &&
                container[0].kernels.back().symbol != build[0].symbol;
       });
@@ -124,17 +124,17 @@ std::vector<Container> compiled_containers(LogFindings& findings) {
 }
 
 /// A listing does not say which images belong together.
-Container listed_container(const std::vector<CodeTarget>& listed) {
-  Container container;
+LoggedFatbin listed_container(const std::vector<CodeTarget>& listed) {
+  LoggedFatbin container;
   for (const CodeTarget& target : std::set(listed.begin(), listed.end())) container.push_back({{target}, {}});
   return container;
 }
 
-bool holds_ptx(const Container& container) {
+bool holds_ptx(const LoggedFatbin& container) {
   return std::ranges::any_of(container, [](const auto& image) { return image.info.target && image.info.target->ptx; });
 }
 
-Module logged_module(const std::string& name, Container container, bool lists_all_images) {
+Module logged_module(const std::string& name, LoggedFatbin container, bool lists_all_images) {
   Module module{.file = name, .lists_all_images = lists_all_images};
   for (ImageContent& image : container) {
     module.images.push_back({image.info, 0, std::make_shared<LoggedImage>(name, std::move(image.kernels))});
@@ -180,12 +180,12 @@ std::optional<Input> read_build_log(const std::string& name, std::string_view te
   }
 
   Input input;
-  for (Container& container : compiled_containers(findings)) {
+  for (LoggedFatbin& container : compiled_containers(findings)) {
     input.modules.push_back(logged_module(name, std::move(container), false));
   }
   const bool shows_ptx = std::ranges::any_of(findings.containers, holds_ptx);
   const bool shows_cubins = findings.listed.empty() || !std::ranges::all_of(findings.listed, &CodeTarget::ptx);
-  for (Container& container : findings.containers) {
+  for (LoggedFatbin& container : findings.containers) {
     input.modules.push_back(logged_module(name, std::move(container), shows_ptx && shows_cubins));
   }
   for (const auto& problem : without_repeats(findings.problems)) {

@@ -58,7 +58,7 @@ bool looks_binary(std::string_view text) {
   const auto controls = std::count_if(start.begin(), start.end(), [](unsigned char c) {
     return c < ' ' && (c < '\a' || c > '\r') && c != kEscape && c != '\x1a' && c != '\x0f';
   });
-  return static_cast<std::size_t>(controls) * 50 > start.size() || contains(text, std::string_view("\0", 1));
+  return static_cast<std::size_t>(controls) * 50 > start.size();
 }
 
 /// Bytes in the terminal sequence (a colour, a link, a choice of character set) at the start of `text`.
@@ -80,6 +80,7 @@ std::size_t escape_sequence_length(std::string_view text) {
 std::size_t append_plain(std::string& text, std::string_view rest) {
   const auto byte = static_cast<unsigned char>(rest[0]);
   if (byte == kEscape) return escape_sequence_length(rest);
+  if (byte == 0) return 1;  // padding after a crash, or UTF-16 that was appended to another file
   if (byte == '\r') {
     text += '\n';
     // Converting CRLF a second time leaves CR CR LF.

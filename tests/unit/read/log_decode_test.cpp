@@ -19,6 +19,7 @@ TEST(DecodeText, GivesUtf8WithPlainLineEnds) {
       {"\xFF\xFEx\0\x3D\xD8"s, "x\uFFFD"},
       {"\x91x\x92 caf\xE9 \x80 \x9F", "‘x’ café € Ÿ"},
       {"\x1b[01;31m\x1b[Kred\x1b(B\x1b[m \x1b]8;;file\alink\x1b]8;;\x1b\\.", "red link."},
+      {std::string(60, 'x') + "\0y"s, std::string(60, 'x') + "y"},
       {"cut\x1b[0", "cut"},
       {"2> ‘kept’\t\"as\"\u00A0typed", "2> ‘kept’\t\"as\"\u00A0typed"},
   };
