@@ -23,7 +23,7 @@ Module bare_module(const std::string& name, ImageInfo info, const Region& code) 
 /// False if `region` is neither an ELF file nor a fat binary.
 bool read_object(const std::string& name, const Region& region, Input& input) {
   if (region.starts_with(kFatbinMagic)) {
-    read_containers(name, region, Placement::kUnknown, input);
+    add_modules(name, read_containers(region, Placement::kUnknown), input);
     return true;
   }
   if (!region.starts_with(ElfFile::kMagic)) return false;

@@ -87,6 +87,8 @@ class Region {
   static Region borrowing(std::string_view bytes);
 
   std::uint64_t size() const { return size_; }
+  /// Where the region starts in its store.
+  std::uint64_t position() const { return offset_; }
   Region slice(std::uint64_t offset, std::uint64_t size, std::string_view what) const;
   /// Valid while this region lives and `buffer` is not used again.
   Bytes read(std::uint64_t offset, std::uint64_t size, std::string_view what, Buffer& buffer) const;

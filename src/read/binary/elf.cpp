@@ -102,13 +102,19 @@ ElfFile::Symbol ElfFile::symbol(const Bytes& table, std::uint64_t index) const {
           table.u16(info + 2)};
 }
 
-std::uint64_t ElfFile::offset_of(std::uint64_t address) const {
+std::optional<std::uint64_t> ElfFile::offset_of(std::uint64_t address) const {
   for (const Segment& segment : segments_) {
     if (segment.type == PT_LOAD && address >= segment.address && address - segment.address < segment.size) {
       return segment.offset + (address - segment.address);
     }
   }
-  fail("damaged: no segment holds address {:#x}", address);
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> ElfFile::follow_pointer(std::uint64_t offset) const {
+  Buffer buffer;
+  const std::uint64_t address = word(region_.read(offset, wide_ ? 8 : 4, "a pointer", buffer), 0, 0);
+  return address == 0 ? std::nullopt : offset_of(address);
 }
 
 std::vector<std::string> ElfFile::needed_libraries() const {
@@ -120,16 +126,17 @@ std::vector<std::string> ElfFile::needed_libraries() const {
   Buffer buffer;
   const Bytes table = region_.read(dynamic->offset, dynamic->size, "the dynamic section", buffer);
   const std::uint64_t entry_size = wide_ ? sizeof(Elf64_Dyn) : sizeof(Elf32_Dyn);
-  std::uint64_t strings = 0;
+  std::optional<std::uint64_t> strings;
   std::vector<std::uint64_t> name_offsets;
   for (std::uint64_t at = 0; at + entry_size <= table.size() && word(table, at, at) != DT_NULL; at += entry_size) {
     if (word(table, at, at) == DT_STRTAB) strings = offset_of(word(table, at + 4, at + 8));
     if (word(table, at, at) == DT_NEEDED) name_offsets.push_back(word(table, at + 4, at + 8));
   }
 
+  if (!strings) return {};
   std::vector<std::string> names;
   for (const std::uint64_t name_offset : name_offsets) {
-    const std::uint64_t start = strings + name_offset;
+    const std::uint64_t start = *strings + name_offset;
     const std::uint64_t size = std::min(kLongestName, region_.size() - start);
     const std::string_view text = region_.read(start, size, "a library's name", buffer).text();
     names.emplace_back(text.substr(0, text.find('\0')));

@@ -57,6 +57,9 @@ class ElfFile {
   std::uint64_t symbol_count(const Bytes& table) const { return table.size() / (wide_ ? 24 : 16); }
   Symbol symbol(const Bytes& table, std::uint64_t index) const;
 
+  /// Where the address that is stored at `offset` lies in the file, if it does.
+  std::optional<std::uint64_t> follow_pointer(std::uint64_t offset) const;
+
   /// The DT_NEEDED names, found through the program headers so that no section table is needed.
   std::vector<std::string> needed_libraries() const;
 
@@ -75,7 +78,7 @@ class ElfFile {
   Section parse_section(const Bytes& record) const;
   void read_sections(const Bytes& header);
   void read_segments(const Bytes& header);
-  std::uint64_t offset_of(std::uint64_t address) const;
+  std::optional<std::uint64_t> offset_of(std::uint64_t address) const;
 
   Region region_;
   bool wide_ = true;

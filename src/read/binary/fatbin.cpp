@@ -109,9 +109,7 @@ std::vector<Image> read_entries(const Region& entries, Placement placement) {
   return images;
 }
 
-/// Reads the container at `at`, and returns where it ends.
-std::uint64_t read_container(const std::string& file, const Region& region, std::uint64_t at, Placement placement,
-                             Input& input) {
+Container read_container(const Region& region, std::uint64_t at, Placement placement) {
   Buffer buffer;
   const Bytes header = region.read(at, kContainerHeaderSize, "a fat binary header", buffer);
   if (!header.text().starts_with(kFatbinMagic)) fail("damaged: no fat binary starts at offset {}", at);
@@ -119,10 +117,7 @@ std::uint64_t read_container(const std::string& file, const Region& region, std:
     fail("fat binary version {} with a header of {} bytes is unknown", header.u16(4), header.u16(6));
   }
   const Region entries = region.slice(at + kContainerHeaderSize, header.u64(8), "a fat binary");
-  Module module{
-      .file = file, .images = read_entries(entries, placement), .loaded_on_demand = placement == Placement::kStray};
-  if (!module.images.empty()) input.modules.push_back(std::move(module));
-  return at + kContainerHeaderSize + entries.size();
+  return {region.position() + at, kContainerHeaderSize + entries.size(), placement, read_entries(entries, placement)};
 }
 
 std::uint64_t skip_zero_padding(const Region& region, std::uint64_t at) {
@@ -146,26 +141,41 @@ bool entry_follows(const Region& region, std::uint64_t container) {
 
 }  // namespace
 
-void read_containers(const std::string& file, const Region& region, Placement placement, Input& input) {
+std::vector<Container> read_containers(const Region& region, Placement placement) {
+  std::vector<Container> containers;
   for (std::uint64_t at = skip_zero_padding(region, 0); at < region.size();) {
-    at = skip_zero_padding(region, read_container(file, region, at, placement, input));
+    containers.push_back(read_container(region, at, placement));
+    at = skip_zero_padding(region, at + containers.back().size);
   }
+  return containers;
 }
 
-void search_containers(const std::string& file, const Region& region, Placement placement, Input& input) {
-  constexpr int kMostDamaged = 16;
+std::vector<Container> search_containers(const Region& region, Placement placement, std::vector<std::string>& damage) {
+  constexpr std::size_t kMostDamaged = 16;
+  std::vector<Container> containers;
   RegionSearch search(region);
   std::uint64_t from = 0;
-  int damaged = 0;
   while (const auto at = search.find(kContainerStart, from)) {
     from = *at + kContainerStart.size();
     if (!entry_follows(region, *at)) continue;
     try {
-      from = read_container(file, region, *at, placement, input);
+      containers.push_back(read_container(region, *at, placement));
+      from = *at + containers.back().size;
     } catch (const Error& error) {
-      if (++damaged > kMostDamaged) throw;
-      input.warnings.push_back(formatted("{}: a fat binary amid other data was not read: {}", file, error.what()));
+      if (damage.size() == kMostDamaged) throw;
+      damage.emplace_back(error.what());
     }
+  }
+  return containers;
+}
+
+void add_modules(const std::string& file, std::vector<Container> containers, Input& input) {
+  for (Container& container : containers) {
+    if (container.images.empty()) continue;
+    input.modules.push_back({.file = file,
+                             .images = std::move(container.images),
+                             .lists_all_images = container.lists_all_images,
+                             .loaded_on_demand = container.placement == Placement::kStray});
   }
 }
 

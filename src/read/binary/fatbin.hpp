@@ -17,10 +17,21 @@ enum class Placement : char {
   kStray,        ///< any other data section
 };
 
-/// Adds a module for each of the containers that fill `region`. Throws Error if one is cut off or damaged.
-void read_containers(const std::string& file, const Region& region, Placement placement, Input& input);
+struct Container {
+  std::uint64_t position = 0;  ///< as Region::position()
+  std::uint64_t size = 0;
+  Placement placement = Placement::kUnknown;
+  std::vector<Image> images;
+  bool lists_all_images = true;
+};
 
-/// Adds a module for each container found amid other data, and a warning for each damaged one.
-void search_containers(const std::string& file, const Region& region, Placement placement, Input& input);
+/// The containers that fill `region`. Throws Error if one is cut off or damaged.
+std::vector<Container> read_containers(const Region& region, Placement placement);
+
+/// The containers amid other data. Adds the cause to `damage` for each one that cannot be read.
+std::vector<Container> search_containers(const Region& region, Placement placement, std::vector<std::string>& damage);
+
+/// Adds a module for each container that holds an image.
+void add_modules(const std::string& file, std::vector<Container> containers, Input& input);
 
 }  // namespace launchcheck
