@@ -29,7 +29,7 @@ launchcheck_layer(analysis launchcheck_model launchcheck_toolkit)
 launchcheck_layer(report launchcheck_analysis)
 launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
-launchcheck_embed(launchcheck_hardware data architectures.csv drivers.csv errors.csv gpus.csv toolkits.csv)
+launchcheck_embed(launchcheck_hardware data architectures.csv drivers.csv errors.csv examples.csv gpus.csv toolkits.csv)
 target_compile_definitions(launchcheck_cli PRIVATE LAUNCHCHECK_VERSION="${PROJECT_VERSION}")
 
 add_executable(launchcheck src/main.cpp)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hardware/architecture.hpp"
+
+namespace launchcheck {
+
+struct GpuSize {
+  std::optional<std::int64_t> sm_count;
+  std::optional<std::int64_t> memory_bytes;
+
+  friend bool operator==(const GpuSize&, const GpuSize&) = default;
+};
+
+/// What a verdict is about: one compute capability, in the sizes that the user's name for it may mean.
+struct Gpu {
+  std::string name;
+  Architecture arch;
+  std::vector<GpuSize> sizes;  ///< none for a bare capability
+
+  /// "GeForce RTX 4090 (sm_89)", or "sm_89".
+  std::string label() const;
+};
+
+using GpuHandle = std::shared_ptr<const Gpu>;
+
+/// One bare capability for each row of the architecture table, oldest first.
+const std::vector<GpuHandle>& generic_gpus();
+/// Null for a capability that the table lacks.
+GpuHandle generic_gpu(Capability capability);
+
+/// A product name, a capability ("sm_89", "8.9") or "all". Throws, with the nearest names, if it is none of these.
+std::vector<GpuHandle> resolve_gpus(std::string_view typed);
+
+/// Well-known products with this capability, as "T4, RTX 2080"; empty if there are none.
+std::string_view example_gpus(Capability capability);
+
+}  // namespace launchcheck

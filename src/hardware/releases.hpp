@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/version.hpp"
+#include "hardware/architecture.hpp"
+
+namespace launchcheck {
+
+inline constexpr Version kFirstToolkitWith3dGrids{4, 0};
+inline constexpr Version kFirstToolkitWithLargeParameters{12, 1};
+inline constexpr Version kFirstToolkitReadingZstd{12, 4};
+
+/// A row of data/toolkits.csv.
+struct Toolkit {
+  Version version;
+  Version ptx;
+  std::optional<Version> shipped_driver;  ///< the driver that came with it, which also compiles its PTX
+  std::optional<Version> oldest_driver;   ///< the oldest that starts its runtime
+  Capability min_capability;
+  Capability max_capability;
+};
+
+/// A row of data/drivers.csv.
+struct DriverBranch {
+  Version branch;
+  Version max_cuda;
+  Version max_ptx;
+  Capability oldest_capability;
+};
+
+const std::vector<Toolkit>& toolkits();
+const std::vector<DriverBranch>& driver_branches();
+
+/// The release itself, or the nearest older one of the same major version; null if there is none.
+const Toolkit* find_toolkit(const Version& version);
+/// The driver's branch, or the nearest older one; null for a driver older than the table.
+const DriverBranch* find_driver_branch(const Version& driver);
+
+/// The newest toolkit that builds for `arch`.
+Version newest_toolkit_for(const Architecture& arch);
+bool toolkit_builds_for(const Version& toolkit, const Architecture& arch);
+
+/// The oldest driver that supports this CUDA version in full; empty if the table knows none.
+std::optional<Version> oldest_driver_for_cuda(const Version& cuda);
+std::optional<Version> oldest_driver_for_ptx(const Version& ptx);
+
+}  // namespace launchcheck

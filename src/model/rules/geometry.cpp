@@ -1,0 +1,200 @@
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "hardware/cuda_errors.hpp"
+#include "hardware/releases.hpp"
+#include "model/rules/rules.hpp"
+
+namespace launchcheck {
+namespace {
+
+constexpr char kAxisNames[] = "xyz";
+
+/// Runtimes before CUDA 13 refuse a bad shape themselves, with a code of their own.
+ErrorCodes bad_shape_codes(const Situation& at) {
+  const Version runtime = at.runtime.value_or(at.toolkit.value_or(newest_toolkit_for(at.arch)));
+  return {runtime.major_part() < 13 ? kInvalidConfiguration : kInvalidValue, kInvalidValue};
+}
+
+template <typename Limit>
+std::optional<int> first_axis_over(const Dim3& size, Limit limit) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (size[axis] > limit(axis)) return axis;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> missing_for_3d_grids(const Situation& at) {
+  std::vector<std::string> missing;
+  if (at.arch.max_grid[2] == 1) {
+    missing.push_back(formatted("compute capability 2.0 (this GPU has {})", at.arch.capability.dotted()));
+  }
+  if (at.target && at.target_arch().max_grid[2] == 1) {
+    missing.push_back(formatted("code built for sm_20 or later (this is {})", at.target->name()));
+  }
+  if (at.toolkit && at.toolkit->certainly_before(kFirstToolkitWith3dGrids)) {
+    missing.push_back(formatted("CUDA {} or later (this is {})", kFirstToolkitWith3dGrids.text(), at.toolkit->text()));
+  }
+  return missing;
+}
+
+void check_grid_depth(const Situation& at, Tally& tally) {
+  const auto layers = at.launch.grid->z;
+  if (layers == 1) return;
+  const auto missing = missing_for_3d_grids(at);
+  if (missing.empty()) {
+    if (!at.target && at.arch.first_toolkit < kFirstToolkitWith3dGrids) {
+      tally.threshold(
+          [] { return std::string("a 3D grid also needs code built for sm_20 or later, and CUDA 4.0 or later"); });
+    }
+    return;
+  }
+  tally.error(Rule::kGridSize, at.arch.max_grid[2] == 1 ? bad_shape_codes(at) : from_both(kSuccess),
+              [&](Finding& finding) {
+                finding.message = "a 3D grid needs " + list_in_words(missing);
+                finding.notes.emplace_back("the layers above blockIdx.z == 0 may be dropped without an error");
+                finding.gauge = {layers, 1, "blocks along z"};
+              });
+}
+
+template <typename Words>
+void cluster_error(Tally& tally, Words words) {
+  tally.error(Rule::kCluster, from_both(kInvalidClusterSize), [&](Finding& finding) { finding.message = words(); });
+}
+
+void cluster_too_large(Tally& tally, std::int64_t blocks, std::int64_t limit, std::string_view whose) {
+  tally.error(Rule::kCluster, from_both(kInvalidClusterSize), [&](Finding& finding) {
+    finding.message = formatted("a cluster of {} blocks is over {} of {}", blocks, whose, limit);
+    finding.gauge = {blocks, limit, "blocks per cluster"};
+  });
+}
+
+}  // namespace
+
+std::int64_t grid_limit(const Situation& at, int axis) {
+  return std::min(at.arch.max_grid[axis], at.target_arch().max_grid[axis]);
+}
+
+void check_grid(const Situation& at, Tally& tally) {
+  if (!at.launch.grid) return;
+  const Dim3& grid = *at.launch.grid;
+  if (grid.volume() == 0) {
+    tally.error(Rule::kGridSize, bad_shape_codes(at), [&](Finding& finding) {
+      finding.message = formatted("the grid {} is empty; each axis needs at least 1 block", grid.text());
+      finding.notes.emplace_back("the usual causes are an empty input, and `n / block` rounding down to 0");
+    });
+    return;
+  }
+  // A depth limit of 1 is the lack of 3D grids, which has its own explanation.
+  const auto over_gpu =
+      first_axis_over(grid, [&](int axis) { return at.arch.max_grid[axis] == 1 ? INT64_MAX : at.arch.max_grid[axis]; });
+  if (over_gpu || grid.x > grid_limit(at, 0)) {
+    const int axis = over_gpu.value_or(0);
+    const auto limit = over_gpu ? at.arch.max_grid[axis] : grid_limit(at, 0);
+    tally.error(Rule::kGridSize, over_gpu ? bad_shape_codes(at) : from_both(kInvalidValue), [&](Finding& finding) {
+      finding.message = formatted("the grid has {} blocks along {}, and the limit{} is {}", grid[axis],
+                                  kAxisNames[axis], over_gpu ? "" : " for code built for " + at.target->name(), limit);
+      finding.gauge = {grid[axis], limit, "blocks along one axis"};
+    });
+    return;
+  }
+  check_grid_depth(at, tally);
+}
+
+bool looks_swapped(const Situation& at) {
+  if (!at.launch.grid || !at.launch.block || *at.threads() <= at.arch.max_threads_per_block) return false;
+  const auto blocks = at.launch.grid->volume();
+  return blocks > 0 && blocks <= at.arch.max_threads_per_block && blocks % kWarpSize == 0;
+}
+
+void check_block(const Situation& at, Tally& tally) {
+  if (!at.launch.block || at.block_is_valid()) return;
+  const Dim3& block = *at.launch.block;
+  tally.error(Rule::kBlockSize, bad_shape_codes(at), [&](Finding& finding) {
+    const auto limit = at.arch.max_threads_per_block;
+    if (block.volume() == 0) {
+      finding.message = formatted("the block {} is empty; each axis needs at least 1 thread", block.text());
+    } else if (block.volume() > limit) {
+      const bool flat = block.volume() == block.x || block.volume() == INT64_MAX;
+      finding.message = formatted("a block of {}{} threads is over the limit of {}", block.text(),
+                                  flat ? "" : formatted(" = {}", block.volume()), limit);
+      finding.gauge = {block.volume(), limit, "threads per block"};
+    } else {
+      const int axis = first_axis_over(block, [&](int a) { return at.arch.max_block[a]; }).value();
+      finding.message = formatted("the block has {} threads along {}, and the limit is {}", block[axis],
+                                  kAxisNames[axis], at.arch.max_block[axis]);
+      finding.gauge = {block[axis], at.arch.max_block[axis], "threads along one axis"};
+    }
+  });
+  if (!looks_swapped(at)) return;
+  tally.warning(Rule::kBlockSize, [&](Finding& finding) {
+    finding.message = formatted("grid {} and block {} look swapped; the order is <<<grid, block>>>",
+                                at.launch.grid->text(), block.text());
+  });
+}
+
+void check_launch_bounds(const Situation& at, Tally& tally) {
+  if (!at.launch.block) return;
+  const auto& required = at.resources.required_block;
+  const auto& bounds = at.resources.launch_bounds;
+  if (required && *required != *at.launch.block) {
+    tally.error(Rule::kLaunchBounds, from_both(kInvalidValue), [&](Finding& finding) {
+      finding.message =
+          formatted("the kernel requires a block of exactly {}, not {}", required->text(), at.launch.block->text());
+    });
+  } else if (bounds && *at.threads() > *bounds) {
+    tally.error(Rule::kLaunchBounds, from_both(kInvalidValue), [&](Finding& finding) {
+      finding.message =
+          formatted("a block of {} threads is over the kernel's `__launch_bounds__({})`", *at.threads(), *bounds);
+      finding.gauge = {*at.threads(), *bounds, "threads per block"};
+    });
+  }
+}
+
+void check_cluster(const Situation& at, Tally& tally) {
+  const auto cluster = at.cluster();
+  if (!cluster) {
+    if (at.resources.explicit_cluster && at.launch.grid) {
+      cluster_error(tally, [] { return "the kernel must be launched with a cluster size, and none is given"; });
+    }
+    return;
+  }
+  const auto blocks = cluster->volume();
+  const auto& required = at.resources.required_cluster;
+  const auto& grid = at.launch.grid;
+  if (blocks == 0) {
+    cluster_error(tally, [&] { return formatted("the cluster {} is empty", cluster->text()); });
+  } else if (at.arch.cluster_portable == 0 && blocks > 1) {
+    cluster_error(tally, [&] {
+      return formatted("clusters need compute capability 9.0, and this GPU has {}", at.arch.capability.dotted());
+    });
+  } else if (required && *required != *cluster) {
+    cluster_error(tally, [&] {
+      return formatted("the kernel requires a cluster of {}, not {}", required->text(), cluster->text());
+    });
+  } else if (at.resources.max_cluster && blocks > *at.resources.max_cluster) {
+    cluster_too_large(tally, blocks, *at.resources.max_cluster, "the kernel's own bound");
+  } else if (grid && !at.resources.blocks_are_clusters &&
+             (grid->x % cluster->x != 0 || grid->y % cluster->y != 0 || grid->z % cluster->z != 0)) {
+    cluster_error(tally, [&] {
+      return formatted("the grid {} is not a multiple of the cluster {} on each axis", grid->text(), cluster->text());
+    });
+  } else if (blocks > std::max<std::int64_t>(at.arch.cluster_portable, 1) && !at.launch.non_portable_cluster) {
+    cluster_too_large(tally, blocks, at.arch.cluster_portable, "the portable limit");
+  }
+}
+
+void check_cluster_capacity(const Situation& at, Tally& tally) {
+  const auto blocks = at.cluster() ? at.cluster()->volume() : 0;
+  if (blocks <= std::max<std::int64_t>(at.arch.cluster_portable, 1) || tally.has_error(Rule::kCluster)) return;
+  if (!at.arch.cluster_nonportable) {
+    tally.unknown(Rule::kCluster, [&](Finding& finding) {
+      finding.message =
+          formatted("NVIDIA states no cluster size above {} for {}; cudaOccupancyMaxPotentialClusterSize gives it",
+                    at.arch.cluster_portable, at.arch.capability.name());
+    });
+  } else if (blocks > *at.arch.cluster_nonportable) {
+    cluster_too_large(tally, blocks, *at.arch.cluster_nonportable, "this GPU's limit");
+  }
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,166 @@
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "hardware/cuda_errors.hpp"
+#include "model/rules/rules.hpp"
+
+namespace launchcheck {
+namespace {
+
+std::string register_arithmetic(const Architecture& arch, std::int64_t regs, std::int64_t threads) {
+  const auto charge = register_charge(arch, regs, threads);
+  std::string warps = counted(charge.warps, "warp");
+  if (charge.warps != warps_in(threads)) warps += formatted(" ({} rounded up)", warps_in(threads));
+  std::string per_thread = formatted("{} per thread", regs);
+  if (charge.per_warp != regs * kWarpSize) per_thread += formatted(", rounded up to {}", charge.per_warp / kWarpSize);
+  const auto product = charge.warps * charge.per_warp;
+  return formatted("{} x {} registers ({}) = {}{} of {}", warps, charge.per_warp, per_thread, product,
+                   product == charge.total ? "" : formatted(", allocated as {},", charge.total), arch.regs_per_block);
+}
+
+std::string register_budgets(const Architecture& arch) {
+  std::vector<std::string> budgets;
+  for (auto threads = arch.max_threads_per_block; threads >= kWarpSize; threads /= 2) {
+    const auto regs = most_registers(arch, threads);
+    budgets.push_back(budgets.empty() ? formatted("{} registers at {} threads", regs, threads)
+                                      : formatted("{} at {}", regs, threads));
+    if (regs == arch.regs_per_thread) break;
+  }
+  return "fits up to " + list_in_words(budgets);
+}
+
+void warn_of_build(const Situation& at, Tally& tally) {
+  if (at.build == nullptr) return;
+  if (at.build->info.debug) {
+    tally.warning(Rule::kRegisters, [](Finding& finding) {
+      finding.message = "this is a -G debug build; an optimised one has other register and stack sizes";
+    });
+  }
+  if (at.build->info.unlinked) {
+    tally.unknown(Rule::kRegisters, [](Finding& finding) {
+      finding.message = "this -rdc code is not linked yet, so its numbers are lower bounds; check the linked program";
+    });
+  }
+  if (at.source == CodeSource::kCubin && !at.resources.regs) {
+    tally.unknown(Rule::kRegisters,
+                  [](Finding& finding) { finding.message = "the input gives no register count for this kernel"; });
+  }
+}
+
+void warn_of_near_miss(const Situation& at, Tally& tally, std::int64_t regs, std::int64_t threads) {
+  // The compiler keeps a kernel within its bounds, and never passes the per-thread limit.
+  const bool held = at.resources.launch_bounds || at.resources.required_block || regs == at.resources.reg_cap;
+  if (held || regs == at.arch.regs_per_thread || tally.errors.any() || registers_fit(at.arch, regs + 1, threads))
+    return;
+  tally.warning(Rule::kRegisters, [&](Finding& finding) {
+    finding.message =
+        formatted("one more register would break this launch: {} threads allow exactly {}", threads, regs);
+    finding.notes.push_back(register_arithmetic(at.arch, regs, threads));
+  });
+}
+
+void check_argument_buffer(const Situation& at, Tally& tally) {
+  const auto& given = at.launch.argument_bytes;
+  if (!given || !at.resources.params || *given <= *at.resources.params) return;
+  tally.error(Rule::kParameters, from_both(kOutOfResources), [&](Finding& finding) {
+    finding.message = formatted("the argument buffer has {} bytes, and the kernel's parameters take {}", *given,
+                                *at.resources.params);
+    finding.gauge = {*given, *at.resources.params, "bytes of arguments"};
+  });
+}
+
+}  // namespace
+
+std::optional<std::pair<std::int64_t, std::int64_t>> sm_count_range(const Gpu& gpu) {
+  if (gpu.sizes.empty()) return std::nullopt;
+  const auto [fewest, most] = std::ranges::minmax(gpu.sizes, {}, &GpuSize::sm_count);
+  if (!fewest.sm_count) return std::nullopt;
+  return std::pair(*fewest.sm_count, *most.sm_count);
+}
+
+void check_cooperative(const Situation& at, Tally& tally) {
+  if (!at.launch.cooperative) return;
+  if (!at.arch.cooperative_launch) {
+    tally.error(Rule::kCooperative, from_both(kNotSupported), [&](Finding& finding) {
+      finding.message =
+          "a cooperative launch needs compute capability 6.0, and this GPU has " + at.arch.capability.dotted();
+    });
+    return;
+  }
+  if (!at.block_is_valid()) return;
+  const auto per_sm = at.resident_blocks();
+  if (per_sm == 0) {
+    tally.error(Rule::kCooperative, from_both(kCooperativeTooLarge), [](Finding& finding) {
+      finding.message = "a cooperative grid must fit on the GPU all at once, and not one block fits on an SM";
+    });
+    return;
+  }
+  const auto sms = sm_count_range(at.gpu);
+  if (!at.launch.grid || !sms) {
+    tally.threshold([&] {
+      if (sms) return formatted("fits a cooperative grid of up to {} blocks", per_sm * sms->first);
+      if (!at.launch.grid)
+        return formatted("fits a cooperative grid of up to {} for each SM", counted(per_sm, "block"));
+      return formatted("fits on a GPU with at least {}", counted(divide_up(at.launch.grid->volume(), per_sm), "SM"));
+    });
+    return;
+  }
+  const auto blocks = at.launch.grid->volume();
+  if (blocks > per_sm * sms->second) {
+    tally.error(Rule::kCooperative, from_both(kCooperativeTooLarge), [&](Finding& finding) {
+      finding.message = formatted("a cooperative grid of {} blocks is more than the GPU holds at once", blocks);
+      finding.notes.push_back(
+          formatted("{} per SM x {} SMs = {}", counted(per_sm, "block"), sms->second, per_sm * sms->second));
+      finding.gauge = {blocks, per_sm * sms->second, "resident blocks"};
+    });
+  } else if (blocks > per_sm * sms->first) {
+    tally.unknown(Rule::kCooperative, [&](Finding& finding) {
+      finding.message = formatted("the grid needs {} SMs, and GPUs of this name have {} to {}; name the exact model",
+                                  divide_up(blocks, per_sm), sms->first, sms->second);
+    });
+  }
+}
+
+void check_registers(const Situation& at, Tally& tally) {
+  warn_of_build(at, tally);
+  check_argument_buffer(at, tally);
+  const bool has_block = at.threads() >= 1 && at.threads() <= at.arch.max_threads_per_block;
+  if (!at.resources.regs) {
+    if (at.source == CodeSource::kNone || (at.launch.block && !has_block)) return;
+    tally.threshold([&] {
+      if (!has_block) return register_budgets(at.arch);
+      return formatted("fits up to {} registers per thread", register_limit(at));
+    });
+    return;
+  }
+  const auto regs = *at.resources.regs;
+  if (regs > at.arch.regs_per_thread) {
+    tally.error(Rule::kRegisters, from_both(kOutOfResources), [&](Finding& finding) {
+      finding.message = formatted("a thread needs {} registers, and the limit is {}", regs, at.arch.regs_per_thread);
+      finding.gauge = {regs, at.arch.regs_per_thread, "registers per thread"};
+    });
+  } else if (has_block && !registers_fit(at.arch, regs, *at.threads())) {
+    tally.error(Rule::kRegisters, from_both(kOutOfResources), [&](Finding& finding) {
+      const auto total = register_charge(at.arch, regs, *at.threads()).total;
+      finding.message = formatted("a block of {} threads needs {} registers, and the limit is {}", *at.threads(), total,
+                                  at.arch.regs_per_block);
+      finding.notes.push_back(register_arithmetic(at.arch, regs, *at.threads()));
+      finding.notes.emplace_back("registers spill only when compiling, never at launch");
+      finding.gauge = {total, at.arch.regs_per_block, "registers per block"};
+    });
+  } else if (has_block) {
+    warn_of_near_miss(at, tally, regs, *at.threads());
+  }
+}
+
+std::int64_t register_limit(const Situation& at) {
+  auto regs = most_registers(at.arch, *at.threads());
+  const auto sms = sm_count_range(at.gpu);
+  if (!at.launch.cooperative || !at.launch.grid || !sms) return regs;
+  const auto per_sm = divide_up(at.launch.grid->volume(), sms->first);
+  while (regs > 0 && blocks_by_registers(at.arch, regs, *at.threads()) < per_sm) --regs;
+  return regs;
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "model/situation.hpp"
+#include "model/tally.hpp"
+
+namespace launchcheck {
+
+// code.cpp: whether the program starts and its code loads.
+void check_driver(const Situation& at, Tally& tally);
+void check_image(const Situation& at, Tally& tally);
+void check_ptx_version(const Situation& at, Tally& tally);
+void check_parameters(const Situation& at, Tally& tally);
+
+// geometry.cpp: the shapes of grid, block and cluster.
+void check_grid(const Situation& at, Tally& tally);
+void check_block(const Situation& at, Tally& tally);
+void check_launch_bounds(const Situation& at, Tally& tally);
+void check_cluster(const Situation& at, Tally& tally);
+void check_cluster_capacity(const Situation& at, Tally& tally);
+
+// memory.cpp
+void check_static_smem(const Situation& at, Tally& tally);
+void check_dynamic_smem(const Situation& at, Tally& tally);
+void check_stack_size(const Situation& at, Tally& tally);
+void check_stack_memory(const Situation& at, Tally& tally);
+
+// residency.cpp: whether blocks fit on the SMs.
+void check_cooperative(const Situation& at, Tally& tally);
+void check_registers(const Situation& at, Tally& tally);
+
+// Limits that a rule and its fixes share.
+std::optional<Version> ptx_version_of(const Situation& at);
+/// The oldest driver that knows the GPU, starts the runtime and loads the code; empty if none is known to be needed.
+std::optional<Version> oldest_working_driver(const Situation& at);
+std::int64_t parameter_limit(const Situation& at);
+std::int64_t grid_limit(const Situation& at, int axis);
+bool looks_swapped(const Situation& at);
+std::int64_t static_smem_limit(const Situation& at);
+/// The largest stack that every size of the GPU has room for.
+std::int64_t stack_limit(const Situation& at);
+/// The most registers per thread that the block, and a cooperative grid, allow. Needs a block.
+std::int64_t register_limit(const Situation& at);
+/// The fewest and the most SMs that the GPU may have.
+std::optional<std::pair<std::int64_t, std::int64_t>> sm_count_range(const Gpu& gpu);
+
+constexpr ErrorCodes from_both(int code) { return {code, code}; }
+inline constexpr ErrorCodes kBuildFails{};
+
+}  // namespace launchcheck

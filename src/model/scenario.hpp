@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hardware/gpu.hpp"
+#include "model/image.hpp"
+
+namespace launchcheck {
+
+/// One kernel in one image.
+struct Build {
+  ImageInfo info;
+  std::optional<Resources> resources;  ///< empty if the image was not read, or lacks the kernel
+  bool lacks_kernel = false;
+  /// For PTX: what ptxas made of it for each GPU.
+  std::map<Capability, Resources> estimates;
+  /// For PTX: why ptxas gave no estimate.
+  std::string no_estimate;
+};
+
+/// A kernel as an input holds it.
+struct Kernel {
+  std::string symbol;
+  std::string name;  ///< demangled
+  std::string file;
+  std::vector<Build> builds;
+  bool lists_all_images = true;
+  /// The compiler accepted it, so the limits that only a compiler enforces hold.
+  bool compiled = false;
+  std::optional<Version> runtime;
+};
+
+/// The value of Launch::opt_in that asks for all that the GPU allows.
+inline constexpr std::int64_t kOptInMax = -1;
+
+struct Launch {
+  std::optional<Dim3> grid;
+  std::optional<Dim3> block;
+  std::optional<Dim3> cluster;
+  std::int64_t dynamic_smem = 0;
+  std::optional<std::int64_t> opt_in;
+  std::optional<std::int64_t> carveout;
+  bool cooperative = false;
+  bool non_portable_cluster = false;
+  /// The size of an argument buffer passed through the driver API.
+  std::optional<std::int64_t> argument_bytes;
+
+  friend auto operator<=>(const Launch&, const Launch&) = default;
+};
+
+/// One question: does this launch of this kernel succeed on this GPU?
+struct Scenario {
+  GpuHandle gpu;
+  std::optional<Version> driver;
+  std::optional<Version> toolkit;
+  Launch launch;
+
+  std::shared_ptr<const Kernel> kernel;  ///< null where there is no input
+  /// Numbers and targets that the user states. They replace the kernel's.
+  Resources stated;
+  std::vector<CodeTarget> compiled_for;
+};
+
+}  // namespace launchcheck

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/image_choice.hpp"
+#include "model/occupancy.hpp"
+#include "model/scenario.hpp"
+
+namespace launchcheck {
+
+/// Where the code that runs comes from, and so how far its numbers can be trusted.
+enum class CodeSource {
+  kCubin,
+  kEstimatedPtx,  ///< the driver compiles PTX, and ptxas or the user says what comes out
+  kUnreadPtx,     ///< the driver compiles PTX from the input, and nothing says what comes out
+  kStatedPtx,     ///< the user names a PTX target, and gives no count for it
+  kAssumedPtx,    ///< a log shows no cubin for the GPU, and cannot show PTX
+  kUnreadable,
+  kNone,
+};
+
+/// A scenario with the image chosen and the numbers that follow from it: what the rules look at.
+class Situation {
+ public:
+  explicit Situation(const Scenario& asked);
+
+  const Scenario& scenario;
+  const Gpu& gpu;
+  const Architecture& arch;
+  const Launch& launch;
+
+  CodeSource source = CodeSource::kCubin;
+  Suitability suits = Suitability::kNative;
+  std::optional<CodeTarget> target;
+  const Build* build = nullptr;  ///< the chosen one, where there is an input
+  Resources resources;
+  /// A register count that belongs to a cubin which this GPU does not run.
+  std::optional<std::int64_t> other_regs;
+  /// The toolkit that built the code, and the runtime that starts it. A bare cubin or PTX file has no runtime.
+  std::optional<Version> toolkit;
+  std::optional<Version> runtime;
+
+  /// Every target that the kernel was built for.
+  std::vector<CodeTarget> all_targets() const;
+  bool compiled_by_driver() const;
+  /// The architecture whose limits the compiler applied: the target's, else the GPU's.
+  const Architecture& target_arch() const;
+  /// True if no compiler has yet accepted these numbers.
+  bool unproven(const std::optional<std::int64_t>& stated) const;
+
+  std::optional<std::int64_t> threads() const;
+  /// True if a block is given and within the GPU's own limits.
+  bool block_is_valid() const;
+  std::int64_t static_smem() const { return resources.static_smem.value_or(0); }
+  std::int64_t most_opt_in() const;
+  bool opt_in_refused() const;
+  std::int64_t dynamic_smem_limit() const;
+  std::optional<Dim3> cluster() const;
+
+  std::int64_t max_block() const;
+  BlockDemand demand() const;
+  /// Blocks that one SM holds; an upper bound if a number is missing. Needs a valid block.
+  std::int64_t resident_blocks() const;
+
+ private:
+  void choose_from_input(const Kernel& kernel);
+  void choose_from_stated();
+};
+
+}  // namespace launchcheck

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/scenario.hpp"
+
+namespace launchcheck {
+
+enum class Rule {
+  kGridSize,
+  kBlockSize,
+  kRegisters,
+  kLaunchBounds,
+  kSharedMemory,
+  kLocalMemory,
+  kParameters,
+  kCluster,
+  kCooperative,
+  kNoImage,
+  kJit,
+  kPtxVersion,
+  kDriverVersion,
+  kUnchecked,
+};
+
+inline constexpr std::string_view kRuleNames[] = {
+    "grid-size", "block-size",  "registers", "launch-bounds", "shared-memory", "local-memory",   "parameters",
+    "cluster",   "cooperative", "no-image",  "jit",           "ptx-version",   "driver-version", "unchecked"};
+
+constexpr std::string_view name_of(Rule rule) { return kRuleNames[static_cast<int>(rule)]; }
+
+enum class Severity { kError, kWarning };
+
+constexpr std::string_view name_of(Severity severity) { return severity == Severity::kError ? "error" : "warning"; }
+
+/// Columns of the launch table, with their new values.
+using Change = std::vector<std::pair<std::string_view, std::string>>;
+
+struct Fix {
+  std::string message;
+  Change change;
+};
+
+/// The arithmetic of a finding in two numbers.
+struct Gauge {
+  std::int64_t needed = 0;
+  std::int64_t limit = 0;
+  std::string_view unit;
+};
+
+/// What the runtime and the driver API return. Empty where no call returns anything, as for a failed build.
+struct ErrorCodes {
+  std::optional<int> runtime;
+  std::optional<int> driver;
+};
+
+struct Finding {
+  Rule rule = Rule::kGridSize;
+  Severity severity = Severity::kError;
+  std::string message;
+  std::vector<std::string> notes;
+  std::optional<Gauge> gauge;
+  std::vector<Fix> fixes;
+};
+
+struct SourceLocation {
+  std::string file;
+  int line = 0;
+  std::string function;
+
+  friend auto operator<=>(const SourceLocation&, const SourceLocation&) = default;
+};
+
+struct Verdict {
+  Scenario scenario;
+  /// Empty when the deciding code cannot be read; a warning then says why.
+  std::optional<bool> launches;
+  bool estimated = false;
+  ErrorCodes errors;
+  std::optional<int> opt_in_error;  ///< what cudaFuncSetAttribute returns, if there is an opt-in
+
+  std::optional<CodeTarget> image;  ///< the code that the GPU runs or compiles
+  Resources resources;              ///< the numbers that were used
+  std::optional<std::int64_t> max_block;
+  std::optional<std::int64_t> max_regs;  ///< for this block
+  std::optional<std::int64_t> blocks_per_sm;
+  std::optional<double> occupancy;
+
+  /// Errors in the driver's order, then warnings.
+  std::vector<Finding> findings;
+  /// For each rule that lacked a number, the values with which it holds.
+  std::vector<std::string> thresholds;
+
+  bool fails() const { return launches == false; }
+};
+
+}  // namespace launchcheck
