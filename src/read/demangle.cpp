@@ -3,7 +3,9 @@
 #define HAVE_DECL_BASENAME 1  // or libiberty.h declares it in conflict with the C library
 #include <libiberty/demangle.h>
 
+#include <algorithm>
 #include <csetjmp>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -17,19 +19,33 @@ constexpr std::size_t kLongestDemangled = 256 << 10;
 
 struct DemangledText {
   std::string text;
-  std::jmp_buf too_long;
+  bool too_long = false;
+  std::jmp_buf stop;
 };
 
 // The callback demangler allocates nothing, so jumping out of it leaks nothing.
 void append_demangled(const char* piece, std::size_t size, void* opaque) {
   auto& output = *static_cast<DemangledText*>(opaque);
-  if (output.text.size() + size > kLongestDemangled) std::longjmp(output.too_long, 1);
+  output.too_long = output.text.size() + size > kLongestDemangled;
+  if (output.too_long) std::longjmp(output.stop, 1);
   output.text.append(piece, size);
 }
 
 bool demangle_into(const char* symbol, DemangledText& output) {
-  if (setjmp(output.too_long) != 0) return false;
+  if (setjmp(output.stop) != 0) return false;
   return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append_demangled, &output);
+}
+
+// The demangler walks all of a pack expansion before it prints any, out of reach of the cap. So a symbol with many
+// back references is first tried with each expansion swapped for a plain construct that is numbered alike.
+bool hides_an_explosion(const std::string& symbol) {
+  if (std::count(symbol.begin(), symbol.end(), 'S') < 24) return false;
+  std::string probe = symbol;
+  for (const auto& [expansion, plain] : {std::pair{"Dp", "VK"}, {"sp", "ps"}, {"sZ", "sz"}}) {
+    for (std::size_t at = 0; (at = probe.find(expansion, at)) != probe.npos; at += 2) probe.replace(at, 2, plain);
+  }
+  DemangledText output;
+  return probe != symbol && !demangle_into(probe.c_str(), output) && output.too_long;
 }
 
 /// With -rdc, nvcc calls a kernel of internal linkage __nv_static_<length>_<file id of that length>_<symbol>.
@@ -70,7 +86,7 @@ std::size_t after_brackets(std::string_view text, std::size_t open) {
 
 std::string demangle(std::string_view symbol) {
   std::string plain(without_static_prefix(symbol));
-  if (!plain.starts_with("_Z") || plain.size() > kLongestSymbol) return plain;
+  if (!plain.starts_with("_Z") || plain.size() > kLongestSymbol || hides_an_explosion(plain)) return plain;
   DemangledText output;
   return demangle_into(plain.c_str(), output) ? std::move(output.text) : std::string(symbol);
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "binary_fixtures.hpp"
+#include "read/binary/bytes.hpp"
 
 namespace launchcheck {
 namespace {
@@ -87,6 +88,15 @@ TEST(BinaryFormats, StrippingTheSectionTableChangesNothing) {
   EXPECT_EQ(image_lines(stripped), image_lines(whole));
   EXPECT_EQ(stripped.modules.size(), 1U);
   EXPECT_EQ(stripped.runtime.value_or(Version()).text(), "13");
+}
+
+TEST(BinaryFormats, TheSectionCountMayLieInSectionZero) {
+  std::string bytes = binary_bytes("abi8.cubin");
+  const std::uint64_t table = Bytes(bytes, "the header").u64(40);
+  bytes.replace(table + 32, 2, bytes.substr(60, 2));  // e_shnum to sh_size
+  bytes.replace(table + 40, 2, bytes.substr(62, 2));  // e_shstrndx to sh_link
+  bytes.replace(60, 4, std::string("\0\0\xFF\xFF", 4));
+  EXPECT_EQ(image_lines(read_input("x", bytes)), ImageLines{"sm_100f: 4 kernels"});
 }
 
 TEST(BinaryFormats, AContainerInAnotherSectionIsLoadedOnDemand) {

@@ -35,7 +35,11 @@ TEST(Demangle, LeavesANameThatExplodesOrNestsTooDeeply) {
     doubling += std::string("S_IS") + previous + "_S" + previous + "_E";
   }
   EXPECT_TRUE(demangle(doubling.substr(0, 20)).starts_with("f(a<int, int>, a<a<int, int>, a<int, int> >"));
-  for (const std::string& symbol : {doubling, "_Z1f" + std::string(16000, 'P') + "i"}) {
+  std::string in_a_pack = "_Z1fDp1bI1aIiiE";
+  for (const char previous : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+    in_a_pack += std::string("S0_IS") + previous + "_S" + previous + "_E";
+  }
+  for (const std::string& symbol : {doubling, in_a_pack + "E", "_Z1f" + std::string(16000, 'P') + "i"}) {
     EXPECT_EQ(demangle(symbol), symbol);
   }
 }
