@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/text.hpp"
@@ -48,6 +50,33 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
     drain();
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_in_order(std::size_t count, const std::function<std::function<void()>(std::size_t)>& prepare) {
+  constexpr std::size_t kWindow = 256;
+  std::vector<std::function<void()>> waiting(kWindow);
+  std::size_t delivered = 0;
+  bool abandoned = false;
+  std::mutex lock;
+  std::condition_variable progress;
+  parallel_for(count, [&](std::size_t index) {
+    std::unique_lock held(lock);
+    progress.wait(held, [&] { return abandoned || index < delivered + kWindow; });
+    if (abandoned) return;
+    try {
+      held.unlock();
+      auto deliver = prepare(index);
+      held.lock();
+      waiting[index % kWindow] = std::move(deliver);
+      for (; !abandoned && waiting[delivered % kWindow]; ++delivered) std::exchange(waiting[delivered % kWindow], {})();
+    } catch (...) {
+      if (!held.owns_lock()) held.lock();
+      abandoned = true;
+      progress.notify_all();
+      throw;
+    }
+    progress.notify_all();
+  });
 }
 
 }  // namespace launchcheck

@@ -34,6 +34,9 @@ const std::vector<GpuHandle>& generic_gpus();
 /// Null for a capability that the table lacks.
 GpuHandle generic_gpu(Capability capability);
 
+/// Every product of the catalogue.
+std::vector<GpuHandle> catalogue_gpus();
+
 /// A product name, a capability ("sm_89", "8.9") or "all". Throws, with the nearest names, if it is none of these.
 std::vector<GpuHandle> resolve_gpus(std::string_view typed);
 

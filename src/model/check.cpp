@@ -47,6 +47,10 @@ Verdict check(const Scenario& scenario, Fixes fixes) {
   const Situation at(scenario);
   Tally tally = apply_rules(at, true);
   Verdict verdict{.scenario = scenario, .estimated = at.source == CodeSource::kEstimatedPtx, .resources = at.resources};
+  if (scenario.kernel) {
+    verdict.symbol = scenario.kernel->symbol;
+    verdict.kernel = scenario.kernel->name;
+  }
   if (tally.errors.any() || tally.open.none()) {
     verdict.launches = tally.errors.none();
     verdict.errors = tally.first_codes;

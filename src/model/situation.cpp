@@ -164,7 +164,7 @@ std::int64_t Situation::dynamic_smem_limit() const {
 
 std::optional<Dim3> Situation::cluster() const { return launch.cluster ? launch.cluster : resources.required_cluster; }
 
-std::int64_t Situation::max_block() const {
+std::int64_t largest_block(const Architecture& arch, const Resources& resources) {
   auto most = most_threads(arch, resources.regs.value_or(0));
   if (resources.launch_bounds) most = std::min(most, *resources.launch_bounds);
   if (resources.required_block) most = std::min(most, resources.required_block->volume());

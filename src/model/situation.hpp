@@ -21,6 +21,9 @@ enum class CodeSource {
   kNone,
 };
 
+/// What CUDA calls the kernel's maxThreadsPerBlock.
+std::int64_t largest_block(const Architecture& arch, const Resources& resources);
+
 /// A scenario with the image chosen and the numbers that follow from it: what the rules look at.
 class Situation {
  public:
@@ -59,7 +62,7 @@ class Situation {
   std::int64_t dynamic_smem_limit() const;
   std::optional<Dim3> cluster() const;
 
-  std::int64_t max_block() const;
+  std::int64_t max_block() const { return largest_block(arch, resources); }
   BlockDemand demand() const;
   /// Blocks that one SM holds; an upper bound if a number is missing. Needs a valid block.
   std::int64_t resident_blocks() const;

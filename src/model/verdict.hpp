@@ -76,6 +76,9 @@ struct SourceLocation {
 
 struct Verdict {
   Scenario scenario;
+  std::string symbol;  ///< empty for bare numbers
+  std::string kernel;  ///< demangled
+  std::string origin;  ///< the table row that asked, as "launches.csv:12"
   /// Empty when the deciding code cannot be read; a warning then says why.
   std::optional<bool> launches;
   bool estimated = false;

@@ -31,6 +31,7 @@ bool read_object(const std::string& name, const Region& region, Input& input) {
   if (elf.header().is_cubin) {
     input.modules.push_back(bare_module(name, read_cubin(elf).info, region));
   } else {
+    input.is_program = true;
     read_host_binary(name, elf, input);
   }
   return true;
@@ -94,7 +95,10 @@ Input read_region(const std::string& name, const Region& region) {
     ImageInfo info = in_context(name, [&] { return read_ptx(text).info; });
     return {.modules = {bare_module(name, std::move(info), Region::owning(std::move(text)))}};
   }
-  if (auto log = read_build_log(name, text)) return std::move(*log);
+  if (auto log = read_build_log(name, text)) {
+    log->is_log = true;
+    return std::move(*log);
+  }
   fail("{}: is text, but holds neither PTX nor the output of ptxas -v, nvlink -v or cuobjdump -res-usage", name);
 }
 

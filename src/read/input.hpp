@@ -54,6 +54,8 @@ struct Input {
   std::vector<Module> modules;
   /// The CUDA runtime that the file links or was built with, where it tells. May hold only the major version.
   std::optional<Version> runtime;
+  bool is_program = false;  ///< holds host code, and so a runtime that has to start
+  bool is_log = false;      ///< may describe a build that failed
   /// What was passed over or is doubtful, each as "file: cause". The user is always shown these.
   std::vector<std::string> warnings;
 };

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/scenario.hpp"
+#include "read/input.hpp"
+
+namespace launchcheck {
+
+using Warnings = std::vector<std::string>;
+using KernelHandle = std::shared_ptr<const Kernel>;
+
+/// The image of `module` that `gpu` runs or compiles; null if there is none.
+const Image* image_for(const Module& module, Capability gpu);
+
+std::string unreadable_warning(const Module& module, const ImageInfo& info);
+
+/// The capabilities that the inputs hold code for, oldest first.
+std::vector<Capability> own_targets(const std::vector<Input>& inputs);
+
+/// The kernels of some inputs, read as far as some GPUs need. The inputs must outlive it.
+class KernelSet {
+ public:
+  /// Reads every image if one of `patterns` fits no kernel in those that the GPUs would load.
+  KernelSet(const std::vector<Input>& inputs, std::vector<Capability> gpus,
+            const std::vector<std::string>& patterns = {});
+
+  /// The kernels that fit `pattern` best; all for an empty pattern. Throws, with the nearest names, if none does.
+  std::vector<KernelHandle> find(const std::string& pattern) const;
+  /// The same, but no match is no error.
+  std::vector<KernelHandle> find_if_present(const std::string& pattern) const;
+
+  /// Where one of the GPUs would compile PTX, asks ptxas what it makes of these kernels.
+  void estimate(const std::vector<KernelHandle>& kernels);
+
+  /// The image behind one of a kernel's builds.
+  const Image& image_of(const Kernel& kernel, const Build& build) const;
+
+  /// Images that could not be read.
+  const Warnings& warnings() const { return warnings_; }
+
+ private:
+  struct Entry {
+    std::shared_ptr<Kernel> kernel;
+    std::vector<const Image*> images;  ///< one for each build
+  };
+
+  void read(bool every_image);
+  void add(Entry entry);
+  const Entry& entry_of(const Kernel& kernel) const;
+
+  const std::vector<Input>& inputs_;
+  std::vector<Capability> gpus_;
+  std::vector<Entry> entries_;
+  std::multimap<std::string_view, std::size_t> by_symbol_;
+  Warnings warnings_;
+};
+
+}  // namespace launchcheck

@@ -1,0 +1,50 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "cli/request.hpp"
+#include "report/verdicts.hpp"
+
+namespace launchcheck {
+namespace {
+
+int run_check(const Arguments& arguments) {
+  if (arguments.operands.empty() &&
+      arguments.options.size() == arguments.options.count("format") + arguments.options.count("output")) {
+    fail(
+        "there is nothing to check; give a file or numbers, as in `launchcheck check --gpu T4 --regs 72 --block "
+        "32x32`");
+  }
+  Warnings warnings;
+  const auto verdicts = answer_all(expand(request_from(arguments, warnings), warnings));
+  show_warnings(warnings);
+  Output output = open_report(arguments);
+  if (arguments.format() == "json") {
+    JsonWriter json;
+    write_verdicts(json.open_document(), output, verdicts);
+    output.write(json.field("warnings", warnings).close_document().take());
+  } else if (arguments.format() == "csv") {
+    write_verdicts_csv(output, verdicts);
+  } else {
+    Terminal terminal(output);
+    print_verdicts(terminal, verdicts, arguments.has("all"));
+  }
+  output.finish();
+  return std::ranges::any_of(verdicts, &Verdict::fails) ? kExitLaunchFails : kExitFine;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {"check",
+          "Will these launches succeed on these GPUs? If not, why, and what fixes it",
+          {"INPUT", kInputHelp},
+          launch_options() + std::vector{all_option()},
+          {"text", "json", "csv"},
+          {R"(check build/app --gpu "RTX 2080" --gpu "Jetson TX2" --kernel blur --block 32x32)",
+           "check build/app --gpu all", "check --gpu T4 --regs 72 --block 32x32",
+           "check build.log --gpu 4090 --launches launches.csv",
+           R"(check --gpu 5090 --compiled-for "sm_80 sm_90" --toolkit 12.4 --driver 570.124)"},
+          run_check};
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace launchcheck {
+
+inline constexpr int kExitFine = 0;
+inline constexpr int kExitLaunchFails = 1;
+inline constexpr int kExitBadInput = 2;
+
+struct Option {
+  std::string name;             ///< without the dashes
+  std::string_view value_name;  ///< empty for a switch
+  std::string_view help;
+  std::string_view group = "Options";
+  bool repeatable = false;
+};
+
+/// A parsed command line.
+struct Arguments {
+  std::vector<std::string> operands;
+  std::map<std::string, std::vector<std::string>, std::less<>> options;  ///< a switch has the value "1"
+
+  bool has(std::string_view name) const { return options.contains(name); }
+  std::vector<std::string> values(std::string_view name) const {
+    return has(name) ? options.find(name)->second : std::vector<std::string>();
+  }
+  std::string value(std::string_view name, std::string_view otherwise = "") const {
+    return has(name) ? values(name).back() : std::string(otherwise);
+  }
+  std::string format() const { return value("format", "text"); }
+};
+
+struct Operands {
+  std::string_view name;
+  std::string_view help;
+  int least = 0;
+  int most = 1 << 20;
+};
+
+/// One subcommand, as data: parsing, help and completion are all made from it.
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  Operands operands;
+  std::vector<Option> options;  ///< beside --format and --output, which every command has
+  std::vector<std::string> formats;
+  std::vector<std::string_view> examples;
+  int (*run)(const Arguments&);
+};
+
+Command check_command();
+Command list_command();
+Command occupancy_command();
+Command gpus_command();
+
+const std::vector<Command>& commands();
+
+/// Runs the command line and returns the exit status.
+int run_command_line(int count, const char* const* words);
+
+}  // namespace launchcheck

@@ -1,0 +1,15 @@
+#include "cli/command.hpp"
+
+namespace launchcheck {
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> all{
+      check_command(),
+      list_command(),
+      occupancy_command(),
+      gpus_command(),
+  };
+  return all;
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,36 @@
+#include "cli/request.hpp"
+#include "report/kernel_list.hpp"
+
+namespace launchcheck {
+namespace {
+
+int run_list(const Arguments& arguments) {
+  Warnings warnings;
+  const ListFilter filter{capabilities_of(gpus_from(arguments)), arguments.values("kernel")};
+  const auto inputs = read_inputs(arguments.operands, warnings);
+  Output output = open_report(arguments);
+  if (arguments.format() == "json") {
+    write_kernel_list_json(output, inputs, filter, warnings);
+  } else if (arguments.format() == "csv") {
+    write_kernel_list_csv(output, inputs, filter, warnings);
+  } else {
+    print_kernel_list(output, inputs, filter, arguments.has("all"), warnings);
+  }
+  output.finish();
+  show_warnings(warnings);
+  return kExitFine;
+}
+
+}  // namespace
+
+Command list_command() {
+  return {"list",
+          "Kernels and their registers, shared memory, stack and largest block",
+          {"INPUT", kInputHelp, 1},
+          {gpu_option(), kernel_option(), all_option()},
+          {"text", "json", "csv"},
+          {"list build/app", "list libcublas.so --gpu A100 --kernel gemm --format csv"},
+          run_list};
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,44 @@
+#include "report/occupancy.hpp"
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+#include "cli/request.hpp"
+
+namespace launchcheck {
+namespace {
+
+int run_occupancy(const Arguments& arguments) {
+  Warnings warnings;
+  const auto questions = expand(request_from(arguments, warnings), warnings);
+  std::vector<OccupancyStudy> studies(questions.size());
+  parallel_for(questions.size(), [&](std::size_t index) { studies[index] = study_occupancy(questions[index]); });
+  show_warnings(warnings);
+  Output output = open_report(arguments);
+  if (arguments.format() == "json") {
+    JsonWriter json;
+    write_occupancy(json.open_document(), studies);
+    output.write(json.field("warnings", warnings).close_document().take());
+  } else if (arguments.format() == "csv") {
+    write_occupancy_csv(output, studies);
+  } else {
+    Terminal terminal(output);
+    print_occupancy(terminal, studies, arguments.has("all"));
+  }
+  output.finish();
+  return std::ranges::any_of(studies, &Verdict::fails, &OccupancyStudy::verdict) ? kExitLaunchFails : kExitFine;
+}
+
+}  // namespace
+
+Command occupancy_command() {
+  return {"occupancy",
+          "Occupancy, what limits it, and the best block sizes",
+          {"INPUT", kInputHelp},
+          launch_options() + std::vector{all_option()},
+          {"text", "json", "csv"},
+          {"occupancy --gpu A100 --regs 40 --block 256", "occupancy build/app --gpu 4090 --kernel blur"},
+          run_occupancy};
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,35 @@
+#pragma once
+
+// What the commands share: the options that describe a launch, reading inputs, and opening the report.
+
+#include <memory>
+
+#include "analysis/questions.hpp"
+#include "base/output.hpp"
+#include "cli/command.hpp"
+
+namespace launchcheck {
+
+inline constexpr std::string_view kInputHelp =
+    "executable, library, object file, cubin, PTX or build log; - is standard input";
+
+Option gpu_option();
+Option kernel_option();
+Option all_option();
+/// --gpu, --kernel, --launches and an option for each column of the launch table.
+std::vector<Option> launch_options();
+std::vector<Option> operator+(std::vector<Option> options, const std::vector<Option>& more);
+
+/// The column options, as a scenario with no GPU or kernel.
+Scenario settings_from(const Arguments& arguments);
+std::vector<GpuHandle> gpus_from(const Arguments& arguments);
+std::vector<Capability> capabilities_of(const std::vector<GpuHandle>& gpus);
+std::vector<Input> read_inputs(const std::vector<std::string>& paths, Warnings& warnings);
+Request request_from(const Arguments& arguments, Warnings& warnings);
+
+/// The file named by --output, else standard output. Refuses to replace a file that the command reads.
+Output open_report(const Arguments& arguments);
+/// On standard error, each distinct one once.
+void show_warnings(const Warnings& warnings);
+
+}  // namespace launchcheck

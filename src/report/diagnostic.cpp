@@ -1,0 +1,102 @@
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "hardware/cuda_errors.hpp"
+#include "report/verdicts.hpp"
+
+namespace launchcheck {
+namespace {
+
+void print_remark(Terminal& terminal, std::string_view kind, const std::string& text) {
+  terminal.line({{"   = ", Tone::kHint}, {std::string(kind), Tone::kStrong}, ": " + text});
+}
+
+void print_place(Terminal& terminal, const Verdict& verdict) {
+  const std::string launch = describe_launch(verdict.scenario.launch);
+  terminal.line({{"  --> ", Tone::kHint},
+                 (verdict.origin.empty() ? "" : verdict.origin + ": ") + describe_subject(verdict) +
+                     (launch.empty() ? "" : ", " + launch)});
+}
+
+void print_finding_head(Terminal& terminal, const Finding& finding) {
+  terminal.line({{formatted("{}[{}]", name_of(finding.severity), name_of(finding.rule)),
+                  finding.severity == Severity::kError ? Tone::kBad : Tone::kCaution},
+                 {": " + finding.message, Tone::kStrong}});
+}
+
+void print_fixes(Terminal& terminal, const Finding& finding) {
+  for (const Fix& fix : finding.fixes)
+    print_remark(terminal, "help", (&fix == finding.fixes.data() ? "" : "or ") + fix.message);
+}
+
+std::string describe_fit(const Verdict& verdict) {
+  std::vector<std::string> facts;
+  if (verdict.resources.regs) facts.push_back(counted(*verdict.resources.regs, "register"));
+  if (verdict.blocks_per_sm) {
+    facts.push_back(formatted("{}{} per SM, {} occupancy", verdict.resources.regs ? "" : "at most ",
+                              counted(*verdict.blocks_per_sm, "block"), percent(verdict.occupancy.value_or(0))));
+  }
+  if (verdict.max_block && (verdict.resources.regs || !verdict.scenario.launch.block))
+    facts.push_back(formatted("blocks of up to {} threads fit", *verdict.max_block));
+  return join(facts, ", ");
+}
+
+void print_outcome(Terminal& terminal, const Verdict& verdict) {
+  if (verdict.launches) {
+    terminal.line({{"ok", Tone::kGood},
+                   {verdict.estimated ? ": the launch fits (estimated)" : ": the launch fits", Tone::kStrong}});
+  } else {
+    terminal.line({{"unknown", Tone::kCaution}, {": whether the launch fits cannot be told", Tone::kStrong}});
+  }
+  print_place(terminal, verdict);
+  if (const std::string fit = describe_fit(verdict); verdict.launches && !fit.empty())
+    print_remark(terminal, "note", fit);
+  for (const auto& threshold : verdict.thresholds) print_remark(terminal, "note", threshold);
+}
+
+std::string quoted_error(int code, bool from_runtime) {
+  const CudaError* error = find_cuda_error(code);
+  if (error == nullptr) return formatted("error {}", code);
+  return formatted("error {}, \"{}\" ({})", code, error->message,
+                   from_runtime ? error->runtime_name : error->driver_name);
+}
+
+}  // namespace
+
+std::string describe_launch(const Launch& launch) {
+  std::vector<std::string> parts;
+  if (launch.grid) parts.push_back("grid " + launch.grid->text());
+  if (launch.block) parts.push_back("block " + launch.block->text());
+  if (launch.cluster) parts.push_back("cluster " + launch.cluster->text());
+  if (launch.dynamic_smem > 0) parts.push_back(formatted("{} bytes of dynamic shared memory", launch.dynamic_smem));
+  if (launch.cooperative) parts.emplace_back("cooperative");
+  return join(parts, ", ");
+}
+
+std::string describe_subject(const Verdict& verdict) {
+  const std::string gpu = verdict.scenario.gpu->label();
+  return verdict.kernel.empty() ? gpu : formatted("`{}` on {}", short_kernel_name(verdict.kernel), gpu);
+}
+
+std::string describe_error(const ErrorCodes& errors) {
+  if (!errors.runtime) return errors.driver ? "the driver gives " + quoted_error(*errors.driver, false) : "";
+  if (*errors.runtime == kSuccess) return {};
+  const bool differ = errors.driver && errors.driver != errors.runtime;
+  return "CUDA gives " + quoted_error(*errors.runtime, true) +
+         (differ ? formatted("; the driver API gives error {}", *errors.driver) : "");
+}
+
+void print_diagnostic(Terminal& terminal, const Verdict& verdict) {
+  terminal.gap();
+  if (!verdict.fails()) print_outcome(terminal, verdict);
+  for (const Finding& finding : verdict.findings) {
+    const bool leads = verdict.fails() && &finding == verdict.findings.data();
+    print_finding_head(terminal, finding);
+    if (leads) print_place(terminal, verdict);
+    for (const auto& note : finding.notes) print_remark(terminal, "note", note);
+    if (const std::string error = describe_error(verdict.errors); leads && !error.empty())
+      print_remark(terminal, "note", error);
+    print_fixes(terminal, finding);
+  }
+}
+
+}  // namespace launchcheck

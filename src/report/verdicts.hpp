@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/verdict.hpp"
+#include "report/json_writer.hpp"
+#include "report/terminal.hpp"
+
+namespace launchcheck {
+
+/// "block 32x32, grid 60x34"; empty if the launch states nothing.
+std::string describe_launch(const Launch& launch);
+/// "`blur(float*)` on GeForce RTX 4090 (sm_89)".
+std::string describe_subject(const Verdict& verdict);
+/// What the program sees of a failed launch; empty if that is not known.
+std::string describe_error(const ErrorCodes& errors);
+
+/// One verdict in full, in the form of a compiler's diagnostic.
+void print_diagnostic(Terminal& terminal, const Verdict& verdict);
+/// A few verdicts in full; of many, the worst and a summary, unless `everything` is set.
+void print_verdicts(Terminal& terminal, const std::vector<Verdict>& verdicts, bool everything);
+
+void write_findings(JsonWriter& json, const std::vector<Finding>& findings);
+void write_change(JsonWriter& json, const Change& change);
+/// Adds the field "verdicts" to an open document, and flushes as it goes.
+void write_verdicts(JsonWriter& json, Output& output, const std::vector<Verdict>& verdicts);
+
+/// A launch table with the outcome of each row.
+void write_verdicts_csv(Output& output, const std::vector<Verdict>& verdicts);
+
+}  // namespace launchcheck

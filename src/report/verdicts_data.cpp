@@ -1,0 +1,101 @@
+// Verdicts for programs: JSON and CSV.
+
+#include "base/csv.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "model/columns.hpp"
+#include "report/verdicts.hpp"
+
+namespace launchcheck {
+namespace {
+
+void write_launch(JsonWriter& json, const Launch& launch) {
+  json.field("grid", launch.grid).field("block", launch.block).field("dynamic_smem", launch.dynamic_smem);
+  if (launch.cluster) json.field("cluster", launch.cluster);
+  if (launch.cooperative) json.field("cooperative", true);
+}
+
+void write_verdict(JsonWriter& json, const Verdict& verdict) {
+  const Scenario& scenario = verdict.scenario;
+  json.open_object().text_or_null("kernel", verdict.kernel).text_or_null("symbol", verdict.symbol);
+  json.field("gpu", scenario.gpu->name).field("arch", scenario.gpu->arch.capability);
+  json.field("launches", verdict.launches).field("estimated", verdict.estimated);
+  json.field("runtime_error", verdict.errors.runtime).field("driver_error", verdict.errors.driver);
+  if (verdict.opt_in_error) json.field("opt_in_error", verdict.opt_in_error);
+  json.field("blocks_per_sm", verdict.blocks_per_sm).field("occupancy", verdict.occupancy);
+  json.field("max_block", verdict.max_block).field("max_regs", verdict.max_regs);
+  write_launch(json, scenario.launch);
+  json.field("image", verdict.image).field("regs", verdict.resources.regs);
+  json.field("static_smem", verdict.resources.static_smem).field("stack", verdict.resources.stack);
+  if (scenario.kernel) json.field("file", scenario.kernel->file);
+  if (!verdict.origin.empty()) json.field("row", verdict.origin);
+  write_findings(json, verdict.findings);
+  json.field("thresholds", verdict.thresholds).close_object();
+}
+
+}  // namespace
+
+void write_change(JsonWriter& json, const Change& change) {
+  json.key("change").open_object();
+  for (const auto& [column, value] : change) json.field(column, value);
+  json.close_object();
+}
+
+void write_findings(JsonWriter& json, const std::vector<Finding>& findings) {
+  json.key("findings").open_array();
+  for (const Finding& finding : findings) {
+    json.open_object().field("rule", name_of(finding.rule)).field("severity", name_of(finding.severity));
+    json.field("message", finding.message).field("notes", finding.notes);
+    if (finding.gauge)
+      json.field("needed", finding.gauge->needed)
+          .field("limit", finding.gauge->limit)
+          .field("unit", finding.gauge->unit);
+    json.key("fixes").open_array();
+    for (const Fix& fix : finding.fixes) {
+      write_change(json.open_object().field("message", fix.message), fix.change);
+      json.close_object();
+    }
+    json.close_array().close_object();
+  }
+  json.close_array();
+}
+
+void write_verdicts(JsonWriter& json, Output& output, const std::vector<Verdict>& verdicts) {
+  json.key("verdicts").open_array();
+  for (const Verdict& verdict : verdicts) {
+    write_verdict(json.new_line(), verdict);
+    output.write(json.take());
+  }
+  json.close_array();
+}
+
+void write_verdicts_csv(Output& output, const std::vector<Verdict>& verdicts) {
+  std::vector<std::string> cells{
+      "kernel",       "symbol",        "gpu",       "arch",      "launches", "estimated", "runtime_error",
+      "driver_error", "blocks_per_sm", "occupancy", "max_block", "rule",     "message",   "fix"};
+  for (const Column& column : columns()) cells.emplace_back(column.name);
+  output.write(csv_line(cells));
+  for (const Verdict& verdict : verdicts) {
+    const Finding* first = verdict.findings.empty() ? nullptr : &verdict.findings.front();
+    cells = {verdict.kernel,
+             verdict.symbol,
+             verdict.scenario.gpu->name,
+             verdict.scenario.gpu->arch.capability.name(),
+             number_or(verdict.launches, ""),
+             verdict.estimated ? "1" : "0",
+             number_or(verdict.errors.runtime, ""),
+             number_or(verdict.errors.driver, ""),
+             number_or(verdict.blocks_per_sm, ""),
+             verdict.occupancy ? formatted("{:.4f}", *verdict.occupancy) : "",
+             number_or(verdict.max_block, ""),
+             first != nullptr ? std::string(name_of(first->rule)) : "",
+             first != nullptr ? first->message : join(verdict.thresholds, "; "),
+             first != nullptr && !first->fixes.empty() ? first->fixes.front().message : ""};
+    Scenario used = verdict.scenario;
+    if (used.kernel) used.stated = verdict.resources;
+    for (const Column& column : columns()) cells.push_back(column.get(used));
+    output.write(csv_line(cells));
+  }
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,120 @@
+#include "toolkit/ptxas.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "hardware/releases.hpp"
+#include "read/text/build_log.hpp"
+#include "toolkit/cache.hpp"
+#include "toolkit/locate.hpp"
+#include "toolkit/process.hpp"
+
+namespace launchcheck {
+namespace {
+
+struct PtxasRun {
+  int status = 0;
+  std::string log;
+  std::string cubin;
+};
+
+PtxasRun run_ptxas(std::vector<std::string> command, const std::string& ptx) {
+  struct stat program {};
+  stat(command.front().c_str(), &program);
+  const std::string key = formatted("{} {} {}\n{}", program.st_size, program.st_mtime, join(command, " "), ptx);
+  if (const auto entry = cached(key); entry && entry->find('\0') != entry->npos) {
+    return {0, entry->substr(0, entry->find('\0')), entry->substr(entry->find('\0') + 1)};
+  }
+  const TemporaryFolder folder;
+  write_file(folder.path("code.ptx"), ptx);
+  command.insert(command.end(), {"-o", "code.cubin", "code.ptx"});
+  auto [status, log] = run_process(command, folder.path());
+  if (status != 0) return {status, std::move(log), {}};
+  PtxasRun run{0, std::move(log), read_file(folder.path("code.cubin"))};
+  store_in_cache(key, run.log + '\0' + run.cubin);
+  return run;
+}
+
+std::vector<KernelEntry> kernels_in(const Input& input) {
+  std::vector<KernelEntry> kernels;
+  for (const Module& module : input.modules) {
+    for (const Image& image : module.images) std::ranges::move(image.load().kernels, std::back_inserter(kernels));
+  }
+  return kernels;
+}
+
+/// A cubin shows that a kernel spills, but only the log says how much.
+Assembly assembly_from(PtxasRun run) {
+  std::map<std::string, std::optional<std::int64_t>> spill_bytes;
+  if (const auto log = read_build_log("ptxas", run.log)) {
+    for (const auto& kernel : kernels_in(*log)) spill_bytes[kernel.symbol] = kernel.resources.spill_bytes;
+  }
+  auto kernels = kernels_in(read_input("ptxas", run.cubin));
+  for (auto& kernel : kernels) kernel.resources.spill_bytes = spill_bytes[kernel.symbol];
+  return {std::move(run.cubin), std::move(kernels)};
+}
+
+std::string first_complaint(std::string_view log) {
+  for (const auto line : split(log, '\n')) {
+    if (contains(line, "error") || contains(line, "fatal")) return std::string(trim(line));
+  }
+  return "it ended without a message";
+}
+
+}  // namespace
+
+Assembly assemble(const std::string& ptx, const CodeTarget& ptx_target, Capability gpu,
+                  const std::vector<std::string>& options) {
+  static const auto programs = find_tools("ptxas");
+  if (programs.empty()) fail("no ptxas was found to estimate it; put one on PATH, or `pip install nvidia-cuda-nvcc`");
+  std::string complaint;
+  for (const auto& program : programs) {
+    std::vector<std::string> command{program, "-v", "-arch", CodeTarget{gpu, ptx_target.suffix, false}.name()};
+    command.insert(command.end(), options.begin(), options.end());
+    PtxasRun run = run_ptxas(std::move(command), ptx.substr(0, ptx.find('\0')));
+    if (run.status == 0) return assembly_from(std::move(run));
+    if (complaint.empty()) complaint = first_complaint(run.log);
+  }
+  if (const Architecture* arch = find_architecture(gpu); arch != nullptr && contains(complaint, "gpu-name")) {
+    fail("this ptxas cannot build for {}; those of CUDA {} to {} can", gpu.name(), arch->first_toolkit.text(),
+         newest_toolkit_for(*arch).text());
+  }
+  fail("ptxas could not assemble it for {}: {}", gpu.name(), complaint);
+}
+
+std::vector<std::string> code_options(std::string_view stored) {
+  static constexpr std::string_view kSwitches[] = {"-g",
+                                                   "--device-debug",
+                                                   "-lineinfo",
+                                                   "--generate-line-info",
+                                                   "--dont-merge-basicblocks",
+                                                   "--return-at-end",
+                                                   "-c",
+                                                   "--compile-only",
+                                                   "-O0",
+                                                   "-O1",
+                                                   "-O2",
+                                                   "-O3"};
+  static constexpr std::string_view kWithValue[] = {
+      "-maxrregcount",  "--maxrregcount",         "-O",       "--opt-level",    "-fmad",         "--fmad",
+      "-dlcm",          "--def-load-cache",       "-maxntid", "--maxntid",      "-minnctapersm", "--minnctapersm",
+      "-regUsageLevel", "--register-usage-level", "-Ofc",     "--Ofast-compile"};
+  std::vector<std::string> options;
+  const auto parts = words(stored, std::string_view(" \t\n=\0", 5));
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (std::ranges::count(kSwitches, parts[i]) > 0) {
+      options.emplace_back(parts[i]);
+    } else if (std::ranges::count(kWithValue, parts[i]) > 0 && i + 1 < parts.size() && !parts[i + 1].starts_with('-')) {
+      options.emplace_back(parts[i]);
+      options.emplace_back(parts[++i]);
+    }
+  }
+  return options;
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,94 @@
+"""Fixtures for tests that run the built program as a user would."""
+
+import csv
+import io
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests" / "data"
+PROGRAM = Path(os.environ.get("LAUNCHCHECK", ROOT / "build" / "bin" / "launchcheck")).resolve()
+
+
+class Launchcheck:
+    """Call it for the finished process, or use `json` and `csv` for parsed output."""
+
+    path = PROGRAM
+
+    def __call__(self, *arguments, status=None, env=None, **options):
+        options.setdefault("text", not isinstance(options.get("input"), bytes))
+        command = [self.path, *map(str, arguments)]
+        environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+        result = subprocess.run(command, capture_output=True, timeout=300, env=environment, **options)
+        assert result.returncode in ((0, 1) if status is None else (status,)), result.stderr
+        return result
+
+    def json(self, command, *arguments, **options):
+        document = json.loads(self(command, "--format", "json", *arguments, **options).stdout)
+        assert document["format"] == 1
+        return document
+
+    def csv(self, command, *arguments, **options):
+        return list(csv.DictReader(io.StringIO(self(command, "--format", "csv", *arguments, **options).stdout)))
+
+    def verdict(self, *arguments, **options):
+        (verdict,) = self.json("check", *arguments, **options)["verdicts"]
+        return verdict
+
+
+def rules(verdict, severity="error"):
+    return [finding["rule"] for finding in verdict["findings"] if finding["severity"] == severity]
+
+
+def tool(name):
+    path = shutil.which(name)
+    assert path, f"{name} is not on PATH; `make test` fetches it"
+
+    def run(*arguments, **options):
+        result = subprocess.run([path, *map(str, arguments)], capture_output=True, text=True, **options)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    run.path = Path(path)
+    return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def launchcheck():
+    return Launchcheck()
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    return tool("nvcc")
+
+
+@pytest.fixture(scope="session")
+def cuobjdump():
+    return tool("cuobjdump")
+
+
+@pytest.fixture(scope="session")
+def without_ptxas(tmp_path_factory):
+    """An environment in which none of NVIDIA's programs can be found."""
+    empty = tmp_path_factory.mktemp("empty")
+    return dict.fromkeys(["PATH", "HOME", "CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"], empty)
+
+
+@pytest.fixture(scope="session")
+def cuda_library():
+    """cuRAND, as a library that NVIDIA built."""
+    homes = [Path(folder).resolve().parent for folder in os.environ["PATH"].split(os.pathsep)]
+    found = [path for home in homes for path in home.glob("lib*/libcurand.so.10")]
+    assert found, "cuRAND is not beside nvcc; `make test` fetches it"
+    return found[0]
