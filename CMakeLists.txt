@@ -15,6 +15,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A unity build makes one translation unit of each layer, and no layer waits for the one below it.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
@@ -28,6 +31,9 @@ launchcheck_layer(toolkit launchcheck_read ${CMAKE_DL_LIBS})
 launchcheck_layer(analysis launchcheck_toolkit)
 launchcheck_layer(report launchcheck_analysis)
 launchcheck_layer(cli launchcheck_report CLI11::CLI11)
+
+# Each of these holds a heavy library that the rest of its layer should not see.
+set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 launchcheck_embed(launchcheck_hardware data architectures.csv drivers.csv errors.csv examples.csv gpus.csv toolkits.csv)
 target_compile_definitions(launchcheck_cli PRIVATE LAUNCHCHECK_VERSION="${PROJECT_VERSION}")

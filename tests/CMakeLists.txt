@@ -1,9 +1,25 @@
-find_package(GTest REQUIRED)
+find_package(GTest QUIET)
+if(TARGET GTest::gmock)
+  set(gmock_found TRUE)
+endif()
+launchcheck_require(GTest_FOUND libgtest-dev gmock_found libgmock-dev)
 include(GoogleTest)
+
+if(NOT LAUNCHCHECK_CUDA_INCLUDE)
+  find_program(LAUNCHCHECK_NVCC nvcc)
+  file(REAL_PATH ${LAUNCHCHECK_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH nvcc_folder)
+  find_path(LAUNCHCHECK_CUDA_INCLUDE cuda_occupancy.h HINTS ${nvcc_folder}/../include)
+endif()
+if(NOT LAUNCHCHECK_CUDA_INCLUDE)
+  message(FATAL_ERROR "The tests need CUDA's headers. Run `make test`, which fetches them, or set "
+                      "LAUNCHCHECK_CUDA_INCLUDE to the folder that holds cuda_occupancy.h.")
+endif()
 
 add_library(launchcheck_testing INTERFACE)
 target_link_libraries(launchcheck_testing INTERFACE GTest::gmock GTest::gtest_main)
 target_include_directories(launchcheck_testing INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(launchcheck_testing SYSTEM INTERFACE ${LAUNCHCHECK_CUDA_INCLUDE})
 target_compile_definitions(launchcheck_testing INTERFACE LAUNCHCHECK_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 # The code under test is optimised; the tests themselves build three times as fast without.
 target_compile_options(launchcheck_testing INTERFACE -O0)
