@@ -140,8 +140,10 @@ bool Situation::unproven(const std::optional<std::int64_t>& stated) const {
 
 std::optional<std::int64_t> Situation::threads() const {
   if (!launch.block) return std::nullopt;
-  return launch.block->volume();
+  return takes_required_block() ? resources.required_block->volume() : launch.block->volume();
 }
+
+bool Situation::takes_required_block() const { return resources.required_block && launch.block == Dim3{}; }
 
 bool Situation::block_is_valid() const {
   if (!launch.block || *threads() < 1 || *threads() > arch.max_threads_per_block) return false;
@@ -162,7 +164,10 @@ std::int64_t Situation::dynamic_smem_limit() const {
   return static_smem() > arch.smem_per_block ? most_opt_in() : arch.smem_per_block - static_smem();
 }
 
-std::optional<Dim3> Situation::cluster() const { return launch.cluster ? launch.cluster : resources.required_cluster; }
+std::optional<Dim3> Situation::cluster() const {
+  const bool given = launch.cluster && *launch.cluster != Dim3{0, 0, 0};  // CUDA reads all zeros as no cluster
+  return given ? launch.cluster : resources.required_cluster;
+}
 
 std::int64_t largest_block(const Architecture& arch, const Resources& resources) {
   auto most = most_threads(arch, resources.regs.value_or(0));

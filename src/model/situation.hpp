@@ -54,6 +54,8 @@ class Situation {
   bool unproven(const std::optional<std::int64_t>& stated) const;
 
   std::optional<std::int64_t> threads() const;
+  /// A block of one thread stands for the size that the kernel requires.
+  bool takes_required_block() const;
   /// True if a block is given and within the GPU's own limits.
   bool block_is_valid() const;
   std::int64_t static_smem() const { return resources.static_smem.value_or(0); }

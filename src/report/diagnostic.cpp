@@ -42,8 +42,8 @@ std::string describe_fit(const Verdict& verdict) {
 
 void print_outcome(Terminal& terminal, const Verdict& verdict) {
   if (verdict.launches) {
-    terminal.line({{"ok", Tone::kGood},
-                   {verdict.estimated ? ": the launch fits (estimated)" : ": the launch fits", Tone::kStrong}});
+    const std::string outcome = verdict.scenario.launch == Launch{} ? ": the kernel can launch" : ": the launch fits";
+    terminal.line({{"ok", Tone::kGood}, {outcome + (verdict.estimated ? " (estimated)" : ""), Tone::kStrong}});
   } else {
     terminal.line({{"unknown", Tone::kCaution}, {": whether the launch fits cannot be told", Tone::kStrong}});
   }

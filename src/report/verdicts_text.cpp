@@ -83,6 +83,18 @@ Span largest_block_cell(const Verdict& verdict) {
   return (verdict.estimated ? "~" : "") + std::to_string(*verdict.max_block);
 }
 
+/// By the GPUs that a kernel fails on, then by the smallest of its largest blocks.
+VerdictList tightest_kernels_first(VerdictList verdicts) {
+  std::map<const Kernel*, std::pair<int, std::int64_t>> ranks;
+  for (const Verdict* verdict : verdicts) {
+    auto& [failures, block] = ranks.try_emplace(verdict->scenario.kernel.get(), 0, INT64_MAX).first->second;
+    failures -= verdict->fails() ? 1 : 0;
+    block = std::min(block, verdict->max_block.value_or(INT64_MAX));
+  }
+  std::ranges::stable_sort(verdicts, {}, [&](const Verdict* verdict) { return ranks[verdict->scenario.kernel.get()]; });
+  return verdicts;
+}
+
 /// The largest block of each kernel on each GPU. Returns true if rows were left out.
 bool print_largest_blocks(Terminal& terminal, const std::vector<Verdict>& verdicts, const VerdictList& sorted,
                           bool everything) {
@@ -95,7 +107,7 @@ bool print_largest_blocks(Terminal& terminal, const std::vector<Verdict>& verdic
   const bool wide = gpu_columns.size() > kMostGpuColumns;
   std::vector<Spans> rows;
   std::map<const Kernel*, std::size_t> kernel_rows;
-  for (const Verdict* verdict : sorted) {
+  for (const Verdict* verdict : tightest_kernels_first(sorted)) {
     const auto row = kernel_rows.try_emplace(verdict->scenario.kernel.get(), kernel_rows.size()).first->second;
     if (row >= kMostTableRows && !everything) continue;
     if (row == rows.size())

@@ -57,23 +57,22 @@ def listed(launchcheck):
 
 
 def test_every_kernel_of_a_library_equals_cuobjdump(listed, cuobjdump, cuda_library):
-    library = cuda_library("curand")
-    expected = cuobjdump_rows(output_of(cuobjdump, "-res-usage", library))
+    expected = cuobjdump_rows(output_of(cuobjdump.path, "-res-usage", cuda_library))
     assert expected.total() > 1000
-    assert listed(library) == expected
+    assert listed(cuda_library) == expected
 
 
 def test_every_target_equals_ptxas(listed, nvcc, tmp_path):
-    plain = sorted(int(word[3:]) for word in output_of(nvcc, "--list-gpu-code").split())
+    plain = sorted(int(word[3:]) for word in output_of(nvcc.path, "--list-gpu-code").split())
     targets = [f"{sm}" for sm in plain] + [f"{sm}a" for sm in plain if sm >= 90]
     family = [f"{sm}f" for sm in plain if sm >= 100]
     # nvcc refuses sm_100 and sm_100f in one file. From PTX, it skips the slow front end.
     ptx = tmp_path / "sample.ptx"
-    output_of(nvcc, "-ptx", f"-arch=sm_{plain[0]}", SAMPLE, "-o", ptx)
+    output_of(nvcc.path, "-ptx", f"-arch=sm_{plain[0]}", SAMPLE, "-o", ptx)
     for group in (targets, family):
         fatbin = tmp_path / "sample.fatbin"
         codes = [f"-gencode=arch=compute_{target},code=sm_{target}" for target in group]
-        expected = ptxas_rows(output_of(nvcc, "-fatbin", "-Xptxas=-v", *codes, ptx, "-o", fatbin))
+        expected = ptxas_rows(output_of(nvcc.path, "-fatbin", "-Xptxas=-v", *codes, ptx, "-o", fatbin))
         assert {row[:2] for row in expected} == {(symbol, f"sm_{target}") for symbol in SYMBOLS for target in group}
         assert listed(fatbin) == expected
 
@@ -91,25 +90,27 @@ def test_every_target_equals_ptxas(listed, nvcc, tmp_path):
 )
 def test_each_form_of_device_code_equals_ptxas(listed, nvcc, tmp_path, options):
     built = tmp_path / "built"
-    expected = ptxas_rows(output_of(nvcc, "-arch=sm_90", "-Xptxas=-v", *options.split(), SAMPLE, "-o", built))
+    expected = ptxas_rows(output_of(nvcc.path, "-arch=sm_90", "-Xptxas=-v", *options.split(), SAMPLE, "-o", built))
     assert {row[0] for row in expected} == SYMBOLS
     assert listed(built) == expected
 
 
 def test_each_host_file_gives_the_kernels_of_its_object(listed, nvcc, tmp_path):
     (tmp_path / "main.c").write_text("int main(void) { return 0; }\n")
-    log = output_of(nvcc, "-c", "-arch=sm_90", "-Xptxas=-v", "-Xcompiler=-fPIC", SAMPLE, "-o", tmp_path / "sample.o")
+    log = output_of(
+        nvcc.path, "-c", "-arch=sm_90", "-Xptxas=-v", "-Xcompiler=-fPIC", SAMPLE, "-o", tmp_path / "sample.o"
+    )
     output_of("ar", "rc", "full.a", "sample.o", cwd=tmp_path)
     output_of("ar", "rcT", "thin.a", "sample.o", cwd=tmp_path)
     output_of("c++", "-shared", "sample.o", "-o", "sample.so", cwd=tmp_path)
-    output_of(nvcc, "-arch=sm_90", "main.c", "sample.o", "-o", "app", cwd=tmp_path)
+    output_of(nvcc.path, "-arch=sm_90", "main.c", "sample.o", "-o", "app", cwd=tmp_path)
     for name in ("sample.o", "full.a", "thin.a", "sample.so", "app"):
         assert listed(tmp_path / name) == ptxas_rows(log), name
 
 
 def test_a_device_link_lists_each_kernel_once_with_the_ptx_of_all_its_files(launchcheck, nvcc, tmp_path):
     (tmp_path / "main.cu").write_text('extern "C" __global__ void other() {}\nint main() { other<<<1, 1>>>(); }\n')
-    output_of(nvcc, "-arch=sm_90", "-rdc=true", SAMPLE, "main.cu", "-o", "app", cwd=tmp_path)
+    output_of(nvcc.path, "-arch=sm_90", "-rdc=true", SAMPLE, "main.cu", "-o", "app", cwd=tmp_path)
     result = launchcheck("list", tmp_path / "app", "--format", "csv")
     assert Counter(row["target"] for row in csv.DictReader(io.StringIO(result.stdout))) == {"sm_90": 5, "compute_90": 5}
     assert ("_Z7boundedPfcd", "sm_90", 10, 0, 4000) in cubin_rows(result)
@@ -126,6 +127,5 @@ def test_a_thin_archive_names_its_missing_member(launchcheck, tmp_path):
     (tmp_path / "gone.o").write_bytes((BINARIES / "zstd.o").read_bytes())
     output_of("ar", "rcT", "thin.a", "gone.o", cwd=tmp_path)
     (tmp_path / "gone.o").unlink()
-    result = launchcheck("list", tmp_path / "thin.a")
-    assert result.returncode == 2
+    result = launchcheck("list", tmp_path / "thin.a", status=2)
     assert f"there is no file {tmp_path / 'gone.o'}" in result.stderr

@@ -22,7 +22,7 @@ void propose_register_cap(const Situation& at, std::vector<Fix>& fixes) {
           {{"launch_bounds", std::to_string(threads)}}};
   if (at.resources.regs > cap) {
     // -maxrregcount does not touch a kernel that has bounds.
-    if (!at.resources.launch_bounds) fix.message += formatted(" or compile with `-maxrregcount={}`", cap);
+    if (!at.resources.launch_bounds) fix.message += formatted(" (or compile with `-maxrregcount={}`)", cap);
     fix.message += formatted(", which caps the kernel at {} registers and may spill", cap);
     fix.change.emplace_back("regs", std::to_string(cap));
   }

@@ -24,9 +24,23 @@ Dim3 in_whole_clusters(const Situation& at, Dim3 grid) {
   return grid;
 }
 
+/// Adds the cut in the grid that a cooperative launch needs once `fix` is applied, if it needs one.
+Fix with_resident_grid(const Situation& at, Fix fix) {
+  const Scenario changed = with_change(at.scenario, fix.change);
+  const auto most = safe_cooperative_grid(Situation(changed)).value_or(0);
+  if (!at.launch.cooperative || !changed.launch.grid || most == 0 || changed.launch.grid->volume() <= most) return fix;
+  Dim3 grid = at.cluster().value_or(Dim3{});
+  grid.x *= most / std::max<std::int64_t>(grid.volume(), 1);
+  fix.message += formatted("{}launch at most {} blocks, and loop over the rest in the kernel",
+                           fix.message.empty() ? "" : "; ", most);
+  fix.change.emplace_back("grid", grid.text());
+  return fix;
+}
+
 /// Launches `block`, with a grid that reaches at least as far on each axis as the old one did.
 Fix use_block(const Situation& at, const Dim3& block, const std::string& why) {
   Fix fix{formatted("{}: block `{}`", why, as_code(block)), {{"block", block.text()}}};
+  if (at.launch.cooperative) return with_resident_grid(at, fix);
   if (!at.launch.grid || at.launch.grid->volume() == 0 || *at.threads() == 0) return fix;
   Dim3 grid;
   for (int axis = 0; axis < 3; ++axis) {
@@ -144,13 +158,15 @@ void propose_cluster(const Situation& at, std::vector<Fix>& fixes) {
   offer(use(cluster), cluster, false);
 }
 
-void propose_cooperative_grid(const Situation& at, std::vector<Fix>& fixes) {
-  const auto sms = sm_count_range(at.gpu);
-  if (!sms || !at.block_is_valid() || at.resident_blocks() == 0) return;
-  const auto unit = std::max<std::int64_t>(at.cluster().value_or(Dim3{}).x, 1);
-  const auto blocks = at.resident_blocks() * sms->first / unit * unit;
-  fixes.push_back({formatted("launch at most {} blocks, and loop over the rest in the kernel", blocks),
-                   {{"grid", std::to_string(blocks)}}});
+/// Where not even one block fits, the block or its shared memory has to change first.
+void propose_cooperative(const Situation& at, std::vector<Fix>& fixes) {
+  if (safe_cooperative_grid(at) > 0) {
+    fixes.push_back(with_resident_grid(at, {}));
+    return;
+  }
+  if (at.threads() > at.max_block()) propose_block(at, fixes);
+  if (at.launch.dynamic_smem > at.dynamic_smem_limit()) propose_smem(at, fixes);
+  for (Fix& fix : fixes) fix = with_resident_grid(at, fix);
 }
 
 }  // namespace
@@ -190,7 +206,7 @@ std::vector<Fix> propose_launch_fixes(const Situation& at, const Finding& findin
       propose_cluster(at, fixes);
       break;
     case Rule::kCooperative:
-      propose_cooperative_grid(at, fixes);
+      propose_cooperative(at, fixes);
       break;
     case Rule::kParameters:
       if (!at.launch.argument_bytes) break;

@@ -136,7 +136,15 @@ void check_launch_bounds(const Situation& at, Tally& tally) {
   if (!at.launch.block) return;
   const auto& required = at.resources.required_block;
   const auto& bounds = at.resources.launch_bounds;
-  if (required && *required != *at.launch.block) {
+  if (at.takes_required_block() && at.threads() > 1) {
+    constexpr Version kMeasuredDriver{580, 0};
+    if (!at.scenario.driver || !at.scenario.driver->certainly_before(kMeasuredDriver)) return;
+    tally.unknown(Rule::kLaunchBounds, [&](Finding& finding) {
+      finding.message = formatted(
+          "the kernel requires a block of {}; whether this driver lets a block of 1 stand for it is not known",
+          required->text());
+    });
+  } else if (required && *required != *at.launch.block) {
     tally.error(Rule::kLaunchBounds, from_both(kInvalidValue), [&](Finding& finding) {
       finding.message =
           formatted("the kernel requires a block of exactly {}, not {}", required->text(), at.launch.block->text());

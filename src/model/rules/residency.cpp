@@ -8,6 +8,8 @@
 namespace launchcheck {
 namespace {
 
+constexpr std::int64_t kClusteredBlocksPerSm = 8;
+
 std::string register_arithmetic(const Architecture& arch, std::int64_t regs, std::int64_t threads) {
   const auto charge = register_charge(arch, regs, threads);
   std::string warps = counted(charge.warps, "warp");
@@ -62,12 +64,23 @@ void warn_of_near_miss(const Situation& at, Tally& tally, std::int64_t regs, std
 
 void check_argument_buffer(const Situation& at, Tally& tally) {
   const auto& given = at.launch.argument_bytes;
-  if (!given || !at.resources.params || *given <= *at.resources.params) return;
-  tally.error(Rule::kParameters, from_both(kOutOfResources), [&](Finding& finding) {
+  if (!given || !at.resources.params || given == at.resources.params) return;
+  const auto describe = [&](Finding& finding) {
     finding.message = formatted("the argument buffer has {} bytes, and the kernel's parameters take {}", *given,
                                 *at.resources.params);
     finding.gauge = {*given, *at.resources.params, "bytes of arguments"};
-  });
+  };
+  if (given > 0 && given < at.resources.params) {
+    tally.warning(Rule::kParameters, describe);  // the driver launches, with the last arguments unset
+  } else {
+    tally.error(Rule::kParameters, from_both(given == 0 ? kInvalidValue : kOutOfResources), describe);
+  }
+}
+
+/// Blocks that an SM holds in a cooperative launch. Hopper holds at most 8 of a clustered one.
+std::int64_t cooperative_blocks_per_sm(const Situation& at) {
+  const bool capped = at.cluster() && at.arch.capability.sm == 90;
+  return std::min(at.resident_blocks(), capped ? kClusteredBlocksPerSm : kNoLimit);
 }
 
 }  // namespace
@@ -77,6 +90,16 @@ std::optional<std::pair<std::int64_t, std::int64_t>> sm_count_range(const Gpu& g
   const auto [fewest, most] = std::ranges::minmax(gpu.sizes, {}, &GpuSize::sm_count);
   if (!fewest.sm_count) return std::nullopt;
   return std::pair(*fewest.sm_count, *most.sm_count);
+}
+
+std::optional<std::int64_t> safe_cooperative_grid(const Situation& at) {
+  const auto sms = sm_count_range(at.gpu);
+  if (!sms || !at.block_is_valid()) return std::nullopt;
+  if (!at.cluster()) return at.resident_blocks() * sms->first;
+  // A cluster stays within one group of SMs, so clusters of more than 2 leave some SMs unused: 12 of 132 at size 8.
+  const auto size = std::max<std::int64_t>(at.cluster()->volume(), 1);
+  const auto usable_sms = size <= 2 ? sms->first : size <= at.arch.cluster_portable ? sms->first * 2 / 3 : size;
+  return std::min(at.resident_blocks(), kClusteredBlocksPerSm) * usable_sms / size * size;
 }
 
 void check_cooperative(const Situation& at, Tally& tally) {
@@ -89,7 +112,7 @@ void check_cooperative(const Situation& at, Tally& tally) {
     return;
   }
   if (!at.block_is_valid()) return;
-  const auto per_sm = at.resident_blocks();
+  const auto per_sm = cooperative_blocks_per_sm(at);
   if (per_sm == 0) {
     tally.error(Rule::kCooperative, from_both(kCooperativeTooLarge), [](Finding& finding) {
       finding.message = "a cooperative grid must fit on the GPU all at once, and not one block fits on an SM";
@@ -99,7 +122,7 @@ void check_cooperative(const Situation& at, Tally& tally) {
   const auto sms = sm_count_range(at.gpu);
   if (!at.launch.grid || !sms) {
     tally.threshold([&] {
-      if (sms) return formatted("fits a cooperative grid of up to {} blocks", per_sm * sms->first);
+      if (sms) return formatted("fits a cooperative grid of up to {} blocks", *safe_cooperative_grid(at));
       if (!at.launch.grid)
         return formatted("fits a cooperative grid of up to {} for each SM", counted(per_sm, "block"));
       return formatted("fits on a GPU with at least {}", counted(divide_up(at.launch.grid->volume(), per_sm), "SM"));
@@ -118,6 +141,13 @@ void check_cooperative(const Situation& at, Tally& tally) {
     tally.unknown(Rule::kCooperative, [&](Finding& finding) {
       finding.message = formatted("the grid needs {} SMs, and GPUs of this name have {} to {}; name the exact model",
                                   divide_up(blocks, per_sm), sms->first, sms->second);
+    });
+  } else if (blocks > safe_cooperative_grid(at)) {
+    tally.unknown(Rule::kCooperative, [&](Finding& finding) {
+      finding.message = formatted(
+          "whether more than {} blocks fit at once depends on how this card groups its SMs; "
+          "cudaOccupancyMaxActiveClusters tells",
+          *safe_cooperative_grid(at));
     });
   }
 }

@@ -40,6 +40,8 @@ std::int64_t static_smem_limit(const Situation& at);
 std::int64_t stack_limit(const Situation& at);
 /// The most registers per thread that the block, and a cooperative grid, allow. Needs a block.
 std::int64_t register_limit(const Situation& at);
+/// The largest cooperative grid that is sure to fit; empty without a valid block and an SM count.
+std::optional<std::int64_t> safe_cooperative_grid(const Situation& at);
 /// The fewest and the most SMs that the GPU may have.
 std::optional<std::pair<std::int64_t, std::int64_t>> sm_count_range(const Gpu& gpu);
 

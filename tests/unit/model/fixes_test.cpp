@@ -1,0 +1,94 @@
+#include "model/fixes/fixes.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <set>
+
+#include "model/check.hpp"
+#include "model/columns.hpp"
+
+namespace launchcheck {
+namespace {
+
+using Choices = std::vector<const char*>;
+
+const std::vector<std::pair<std::string_view, Choices>> kColumnChoices = {
+    {"block",
+     {"1", "33", "256", "32x16", "32x32", "1000", "2048", "8x8x8", "1x1x65", "0", "64x64", "4294967295x4294967295x9"}},
+    {"grid", {"1", "16", "256", "100x100", "70000", "1x70000", "2x2x2", "0", "4294967295x70000x70000"}},
+    {"regs", {"8", "17", "33", "64", "65", "130", "255", "300"}},
+    {"dynamic_smem", {"1000", "49152", "60000", "120000", "300000"}},
+    {"static_smem", {"0", "100", "40000", "60000"}},
+    {"opt_in", {"max", "500", "65536", "300000"}},
+    {"stack", {"0", "800", "400000", "600000"}},
+    {"params", {"8", "300", "4200", "40000"}},
+    {"launch_bounds", {"128", "1024"}},
+    {"required_block", {"64x2"}},
+    {"cluster", {"1", "2", "3", "4x4", "32", "0"}},
+    {"required_cluster", {"2", "16"}},
+    {"non_portable_cluster", {"1"}},
+    {"cooperative", {"1"}},
+    {"argument_bytes", {"0", "8", "5000"}},
+    {"compiled_for",
+     {"sm_13 compute_13", "compute_20", "sm_52 compute_52", "compute_75", "sm_80", "sm_90a", "sm_100f sm_120"}},
+    {"toolkit", {"3.2", "8.0", "11.8", "12.6", "13.0"}},
+    {"driver", {"340.93", "390.87", "470.10", "535.54", "580.65.06", "610.43"}},
+};
+
+std::set<Rule> broken_rules(const Verdict& verdict) {
+  std::set<Rule> rules;
+  for (const Finding& finding : verdict.findings) {
+    if (finding.severity == Severity::kError) rules.insert(finding.rule);
+  }
+  return rules;
+}
+
+std::string settings_text(const Scenario& scenario) {
+  std::string text = scenario.gpu->name;
+  for (const Column& column : columns()) text += " " + std::string(column.name) + "=" + column.get(scenario);
+  return text;
+}
+
+TEST(Fixes, EachClearsItsFindingAndAddsNone) {
+  std::mt19937 random(7);
+  std::vector<GpuHandle> gpus = generic_gpus();
+  for (const char* name : {"H100", "T4", "RTX 4090", "Jetson Orin", "B200", "GTX 1080"})
+    gpus.push_back(resolve_gpus(name).front());
+  std::set<Rule> fixed;
+  for (int i = 0; i < 20'000; ++i) {
+    Scenario scenario{.gpu = gpus[random() % gpus.size()]};
+    for (std::size_t c = 0; c < kColumnChoices.size(); ++c) {
+      const auto& [column, choices] = kColumnChoices[c];
+      if (random() % 10 < (c < 3 ? 8U : 2U)) find_column(column)->set(scenario, choices[random() % choices.size()]);
+    }
+    const Verdict before = check(scenario);
+    ASSERT_EQ(before.fails(), !broken_rules(before).empty()) << settings_text(scenario);
+    for (const Finding& finding : before.findings) {
+      for (const Fix& fix : finding.fixes) {
+        const Verdict after = check(with_change(scenario, fix.change), Fixes::kWithout);
+        const auto same = [&](const Finding& other) {
+          return other.rule == finding.rule && other.severity == finding.severity;
+        };
+        const bool cleared = std::ranges::none_of(after.findings, same);
+        const bool adds_none = std::ranges::includes(broken_rules(before), broken_rules(after));
+        ASSERT_TRUE(cleared && adds_none && !fix.change.empty()) << settings_text(scenario) << "\n" << fix.message;
+        fixed.insert(finding.rule);
+      }
+    }
+  }
+  EXPECT_EQ(fixed.size(), std::size(kRuleNames) - 1) << "every rule but `unchecked` has a fix";
+}
+
+TEST(Fixes, ASmallerBlockKeepsItsRowsAndWholeWarps) {
+  const Architecture& arch = *find_architecture({86});
+  EXPECT_EQ(shrink_block(arch, {32, 32}, 896), (Dim3{32, 28}));
+  EXPECT_EQ(shrink_block(arch, {1500}, 1024), (Dim3{1024}));
+  EXPECT_EQ(shrink_block(arch, {8, 8, 32}, 640), (Dim3{8, 8, 10}));
+  EXPECT_EQ(shrink_block(arch, {24, 40}, 640), (Dim3{24, 24}));
+  EXPECT_EQ(shrink_block(arch, {2048, 2}, 512), (Dim3{512}));
+  EXPECT_EQ(shrink_block(arch, {1, 1, 65}, 1024), (Dim3{1, 1, 64}));
+}
+
+}  // namespace
+}  // namespace launchcheck
