@@ -22,7 +22,8 @@ std::vector<const Image*> readable_first(const Module& module) {
   std::vector<const Image*> images;
   images.reserve(module.images.size());
   for (const Image& image : module.images) images.push_back(&image);
-  std::ranges::stable_partition(images, [](const Image* image) { return image->info.unreadable.empty(); });
+  std::stable_partition(images.begin(), images.end(),
+                        [](const Image* image) { return image->info.unreadable.empty(); });
   return images;
 }
 

@@ -33,8 +33,8 @@ class ImageSource {
 };
 
 struct Image {
-  ImageInfo info;           ///< known without unpacking
-  std::uint64_t size = 0;   ///< unpacked bytes
+  ImageInfo info;          ///< known without unpacking
+  std::uint64_t size = 0;  ///< unpacked bytes
   std::shared_ptr<const ImageSource> source;
 
   ImageContent load() const { return source->load(info); }

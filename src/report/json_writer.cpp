@@ -57,13 +57,13 @@ JsonWriter& JsonWriter::value(std::string_view text) {
   while (!text.empty()) {
     std::size_t length = static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
     const auto lead = static_cast<unsigned char>(text[0]);
-    if (length > 0) {
-      text_ += text.substr(0, length);
-    } else if (length = utf8_length(text); length == 0) {
+    const bool plain = length > 0;
+    if (!plain) length = utf8_length(text);
+    if (length == 0) {
       text_ += "\\ufffd";
     } else if (lead == '"' || lead == '\\') {
       text_ += {'\\', text[0]};
-    } else if (length == 1 || lead == 0xC2) {  // the control characters, which a terminal would obey
+    } else if (!plain && (length == 1 || lead == 0xC2)) {  // the control characters, which a terminal would obey
       text_ += formatted("\\u{:04x}", static_cast<int>(static_cast<unsigned char>(text[length - 1])));
     } else {
       text_ += text.substr(0, length);

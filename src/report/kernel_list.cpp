@@ -58,6 +58,7 @@ void print_kernels(Terminal& terminal, const std::vector<ListedKernel>& kernels)
 
 void print_targets(Terminal& terminal, const std::map<std::optional<CodeTarget>, TargetSummary>& targets) {
   std::vector<Spans> rows;
+  rows.reserve(targets.size());
   for (const auto& [target, summary] : targets) {
     rows.push_back({target_name(target), std::to_string(summary.kernels), number_or(summary.regs, "-"),
                     number_or(summary.static_smem, "-"), number_or(summary.stack, "-"),

@@ -31,6 +31,7 @@ void Terminal::table(const std::vector<std::string>& headings, const std::vector
   const auto width_of = [](const Span& cell) { return display_width(printable(cell.text)); };
   Spans header;
   std::vector<std::size_t> widths;
+  widths.reserve(headings.size());
   for (const auto& heading : headings) widths.push_back(width_of(header.emplace_back(heading, Tone::kStrong)));
   for (const Spans& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));

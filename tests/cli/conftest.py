@@ -24,7 +24,7 @@ class Launchcheck:
         options.setdefault("text", not isinstance(options.get("input"), bytes))
         command = [self.path, *map(str, arguments)]
         environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
-        result = subprocess.run(command, capture_output=True, timeout=300, env=environment, **options)
+        result = subprocess.run(command, capture_output=True, timeout=300, env=environment, check=False, **options)
         assert result.returncode in ((0, 1) if status is None else (status,)), result.stderr
         return result
 
@@ -50,7 +50,7 @@ def tool(name):
     assert path, f"{name} is not on PATH; `make test` fetches it"
 
     def run(*arguments, **options):
-        result = subprocess.run([path, *map(str, arguments)], capture_output=True, text=True, **options)
+        result = subprocess.run([path, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
         assert result.returncode == 0, result.stdout + result.stderr
         return result
 

@@ -78,14 +78,13 @@ void propose_older_toolkit(const Situation& at, std::vector<Fix>& fixes) {
   const auto driver = at.scenario.driver ? at.scenario.driver : at.arch.last_driver;
   const DriverBranch* branch = driver ? find_driver_branch(*driver) : nullptr;
   if (branch == nullptr) return;
-  for (auto toolkit = toolkits().rbegin(); toolkit != toolkits().rend(); ++toolkit) {
-    const bool starts = !toolkit->oldest_driver || !driver->certainly_before(*toolkit->oldest_driver);
-    if (toolkit->version > branch->max_cuda || !starts || !toolkit_builds_for(toolkit->version, at.target_arch()))
-      continue;
-    fixes.push_back({formatted("use a build made with CUDA {} or earlier", toolkit->version.text()),
-                     {{"toolkit", toolkit->version.text()}}});
-    return;
-  }
+  const auto toolkit = std::find_if(toolkits().rbegin(), toolkits().rend(), [&](const Toolkit& candidate) {
+    const bool starts = !candidate.oldest_driver || !driver->certainly_before(*candidate.oldest_driver);
+    return starts && candidate.version <= branch->max_cuda && toolkit_builds_for(candidate.version, at.target_arch());
+  });
+  if (toolkit == toolkits().rend()) return;
+  fixes.push_back({formatted("use a build made with CUDA {} or earlier", toolkit->version.text()),
+                   {{"toolkit", toolkit->version.text()}}});
 }
 
 void propose_static_smem(const Situation& at, std::vector<Fix>& fixes) {

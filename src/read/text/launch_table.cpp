@@ -144,6 +144,7 @@ LaunchTable read_launch_table(const std::string& file, std::string_view bytes) {
     check_width(*row, table);
     table.rows.push_back(std::move(*row));
   }
+  if (table.rows.empty()) table.warnings.push_back(file + ": the table has no rows");
   return table;
 }
 
