@@ -29,7 +29,8 @@ launchcheck_layer(model launchcheck_hardware)
 launchcheck_layer(read launchcheck_model ${LAUNCHCHECK_ZSTD} ${LAUNCHCHECK_LZ4} ${LAUNCHCHECK_IBERTY})
 launchcheck_layer(toolkit launchcheck_read ${CMAKE_DL_LIBS})
 launchcheck_layer(analysis launchcheck_toolkit)
-launchcheck_layer(report launchcheck_analysis)
+launchcheck_layer(watch launchcheck_analysis ${LAUNCHCHECK_DW} ${LAUNCHCHECK_ELF} ${LAUNCHCHECK_ZLIB} ${LAUNCHCHECK_ZSTD})
+launchcheck_layer(report launchcheck_watch)
 launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
 # Each of these holds a heavy library that the rest of its layer should not see.

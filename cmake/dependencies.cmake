@@ -23,11 +23,17 @@ find_path(LAUNCHCHECK_FMT_INCLUDE fmt/core.h)
 find_library(LAUNCHCHECK_ZSTD NAMES libzstd.a zstd)
 find_library(LAUNCHCHECK_LZ4 NAMES liblz4.a lz4)
 find_library(LAUNCHCHECK_IBERTY NAMES libiberty.a)
+find_library(LAUNCHCHECK_DW NAMES libdw.a dw)
+find_library(LAUNCHCHECK_ELF NAMES libelf.a elf)
+find_library(LAUNCHCHECK_ZLIB NAMES libz.a z)
 
 # scripts/packages.txt lists the same packages for `make`.
 launchcheck_require(
   CLI11_FOUND libcli11-dev
+  LAUNCHCHECK_DW libdw-dev
+  LAUNCHCHECK_ELF libelf-dev
   LAUNCHCHECK_FMT_INCLUDE libfmt-dev
   LAUNCHCHECK_IBERTY libiberty-dev
   LAUNCHCHECK_LZ4 liblz4-dev
+  LAUNCHCHECK_ZLIB zlib1g-dev
   LAUNCHCHECK_ZSTD libzstd-dev)

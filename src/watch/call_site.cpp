@@ -1,0 +1,142 @@
+#include "watch/call_site.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "read/demangle.hpp"
+#include "watch/debug_info.hpp"
+
+namespace launchcheck {
+namespace {
+
+using NameList = std::initializer_list<std::string_view>;
+
+bool starts_with_one_of(std::string_view text, NameList prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(), [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+bool contains_one_of(std::string_view text, NameList parts) {
+  return std::any_of(parts.begin(), parts.end(), [&](auto part) { return contains(text, part); });
+}
+
+std::string_view after_last(std::string_view text, char separator) { return text.substr(text.rfind(separator) + 1); }
+
+/// With its scope where a symbol gives one.
+std::string name_of_active(const ActiveFunction& function) {
+  if (function.symbol.empty()) return function_name(function.name);
+  const std::string signature = demangle(function.symbol);
+  // The symbol of a lambda or an operator does not shorten to a name.
+  if (function.name.starts_with("operator")) return function.name.substr(0, function.name.find('<', 10));
+  return function_name(signature);
+}
+
+bool is_cuda_library(std::string_view path) {
+  // Python wheels put a hash in the name, as in libcudart-9335f6a2.so.12.
+  return starts_with_one_of(after_last(path, '/'), {"libcuda.", "libcudart.", "libcudart-", "libcupti.", "libcupti-"});
+}
+
+bool is_launch_stub(const ActiveFunction& function, std::string_view name) {
+  return function.source.ends_with(".stub.c") || contains(name, "__device_stub_");
+}
+
+bool is_cuda_runtime(const ActiveFunction& function, std::string_view name) {
+  if (starts_with_one_of(name, {"__cuda", "libcudart_static_", "cudart::"})) return true;
+  if (!function.source.empty()) return after_last(function.source, '/') == "cuda_runtime.h";
+  // The runtime's functions have C names, but for the templates of cuda_runtime.h.
+  const std::string_view plain = after_last(name, ':');
+  return starts_with_one_of(plain, {"cudaLaunchKernel", "cudaLaunchCooperativeKernel", "cudaFuncSet"}) ||
+         (function.symbol.starts_with("cuda") && name.size() > 4 && name[4] >= 'A' && name[4] <= 'Z');
+}
+
+bool is_library_header(const ActiveFunction& function, std::string_view name) {
+  if (starts_with_one_of(name, {"thrust::", "cub::", "cuda::std::", "cuda::__", "std::", "__gnu_cxx::"})) return true;
+  const std::string& source = function.source;
+  if (source.ends_with(".cu") || source.ends_with(".cpp") || source.ends_with(".cc")) return false;
+  return starts_with_one_of(source, {"/usr/include/", "/usr/lib/"}) ||
+         contains_one_of(source, {"/include/c++/", "/include/cccl/", "/include/thrust/", "/include/cub/",
+                                  "/include/cuda/std/", "/include/cuda/__", "/thrust/thrust/", "/thrust/detail/",
+                                  "/thrust/system/", "/cub/cub/", "/cub/device/", "/cub/detail/"});
+}
+
+/// The parameters in a demangled signature.
+std::size_t count_parameters(std::string_view signature) {
+  if (signature.ends_with("()")) return 0;
+  std::size_t count = 1;
+  int depth = 0;
+  for (auto c = signature.rbegin(); c != signature.rend(); ++c) {
+    if (*c == ')' || *c == '>') ++depth;
+    if ((*c == '(' || *c == '<') && --depth == 0) break;
+    if (*c == ',' && depth == 1) ++count;
+  }
+  return count;
+}
+
+/// Whether this is the function that nvcc puts in the kernel's place on the host, and not an overload of it.
+bool is_kernel_on_host(const ActiveFunction& function, const std::string& kernel) {
+  if (!function.parameters.empty() && function.parameters.front() == "__cuda_0") return true;
+  if (kernel.empty()) return false;
+  const std::string name = function_name(kernel);
+  if (function.symbol.empty()) {
+    // Only a template's parameters keep the names that the user gave them.
+    const bool may_be_kernel = function.parameters.empty() || contains(function.name, "<");
+    return may_be_kernel && function_name(function.name) == after_last(name, ':') &&
+           function.parameters.size() == count_parameters(kernel);
+  }
+  const std::string signature = demangle(function.symbol);
+  if (signature == kernel || signature == name) return true;
+  // A lambda's type is spelled one way for the host and another for the device.
+  return contains_one_of(kernel, {"{lambda", "__nv_"}) && function_name(signature) == name &&
+         count_parameters(signature) == count_parameters(kernel);
+}
+
+/// nvcc names the stub after the kernel, as in __device_stub__Z4blurPf. Empty for any other function.
+std::string kernel_of_stub(std::string_view name) {
+  constexpr std::string_view kPrefix = "__device_stub_";
+  return name.starts_with("__device_stub__Z") ? demangle(name.substr(kPrefix.size())) : "";
+}
+
+SourceLocation location_of_active(const ActiveFunction& function, const std::string& name, const StackFrame& frame) {
+  if (function.line > 0) return {function.source, function.line, name};
+  if (function.start == 0) return {frame.file, 0, formatted("{:#x}", frame.address)};
+  return {frame.file, 0, formatted("{}+{:#x}", name, frame.address - function.start)};
+}
+
+}  // namespace
+
+struct CallSites::Files {
+  std::map<std::string, DebugInfo> by_path;
+};
+
+CallSites::CallSites() : files_(std::make_unique<Files>()) {}
+CallSites::~CallSites() = default;
+
+std::optional<SourceLocation> CallSites::locate(const std::vector<StackFrame>& stack, std::string_view kernel_symbol) {
+  std::string kernel = demangle(kernel_symbol);
+  bool after_stub = false;
+  std::optional<SourceLocation> in_header;  // the answer if the stack ends before the user's code
+  for (const StackFrame& frame : stack) {
+    if (is_cuda_library(frame.file)) continue;
+    DebugInfo& file = files_->by_path.try_emplace(frame.file, frame.file).first->second;
+    for (const ActiveFunction& function : file.callers_at(frame.address)) {
+      const std::string name = name_of_active(function);
+      if (is_launch_stub(function, name)) {
+        if (kernel.empty()) kernel = kernel_of_stub(name);
+        after_stub = true;
+        continue;
+      }
+      if (is_cuda_runtime(function, name)) continue;
+      // Without debug information an inlined stub leaves no trace, but then the symbol tells the kernel apart.
+      const bool may_be_kernel =
+          std::exchange(after_stub, false) || function.symbol.starts_with("_Z") || function.line == 0;
+      if (may_be_kernel && is_kernel_on_host(function, kernel)) continue;
+      if (!is_library_header(function, name)) return location_of_active(function, name, frame);
+      in_header = location_of_active(function, name, frame);
+    }
+  }
+  return in_header;
+}
+
+}  // namespace launchcheck

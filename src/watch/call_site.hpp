@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/verdict.hpp"
+
+namespace launchcheck {
+
+struct StackFrame {
+  std::string file;           ///< the executable or library
+  std::uint64_t address = 0;  ///< the return address, less the file's load bias
+};
+
+/// Names the code that made a launch. Keeps each file that it opens.
+class CallSites {
+ public:
+  CallSites();
+  ~CallSites();
+
+  /// The innermost frame that is the user's: not CUDA's own, nor a stub that nvcc wrote for `kernel_symbol`.
+  /// Without debug information `line` is 0, `file` is the binary and `function` is "name+0x1f", or "0x4a1f".
+  std::optional<SourceLocation> locate(const std::vector<StackFrame>& stack, std::string_view kernel_symbol);
+
+ private:
+  struct Files;
+  std::unique_ptr<Files> files_;
+};
+
+/// The innermost frame of the user's own code in a traceback as Python's faulthandler writes it.
+std::optional<SourceLocation> python_call_site(std::string_view traceback);
+
+}  // namespace launchcheck
