@@ -5,15 +5,24 @@
 #   make test    run every test
 #   make lint    run the format checks and linters
 #   make clean   remove the build folder
+#
+# These need CUDA, and use this machine's nvcc, Python and pytest:
+#
+#   make gpu-test       test and time `launchcheck run` on a GPU; LAUNCHCHECK=PATH uses a program already built
+#   make gpu-programs   build the programs that it watches; NVCC12=PATH adds CUDA 12
 
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+PYTHON ?= python3
+PYTEST_FLAGS ?= $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses 8)
 
 PROGRAM := $(BUILD)/bin/launchcheck
+GPU_PROGRAMS := $(BUILD)/gpu-programs
+GPU_TESTED := $(or $(LAUNCHCHECK),$(PROGRAM))
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint tools clean
+.PHONY: all demo test gpu-test gpu-programs lint tools clean
 .NOTPARALLEL:
 
 all:
@@ -33,6 +42,17 @@ test: tools
 	  -DLAUNCHCHECK_CUDA_INCLUDE="$$LAUNCHCHECK_CUDA_INCLUDE" $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	@. .tools/cuda.env && scripts/run-tests $(BUILD) $(JOBS)
+
+# The benchmark runs even if a test fails, so that one run shows everything.
+gpu-test: $(if $(LAUNCHCHECK),,all) gpu-programs
+	@status=0; \
+	LAUNCHCHECK="$(GPU_TESTED)" GPU_PROGRAMS="$(GPU_PROGRAMS)" \
+	  $(PYTHON) -m pytest --tb=short $(PYTEST_FLAGS) tests/gpu || status=1; \
+	$(PYTHON) bench/run_overhead.py --launchcheck "$(GPU_TESTED)" --programs "$(GPU_PROGRAMS)" || status=1; \
+	exit $$status
+
+gpu-programs:
+	@scripts/build-gpu-programs $(GPU_PROGRAMS)
 
 lint: tools
 	@scripts/install-packages lint

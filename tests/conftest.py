@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "tests" / "data"
 PROGRAM = Path(os.environ.get("LAUNCHCHECK", ROOT / "build" / "bin" / "launchcheck")).resolve()
 
