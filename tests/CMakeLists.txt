@@ -34,3 +34,7 @@ foreach(layer IN LISTS layers)
     gtest_discover_tests(${layer}_tests DISCOVERY_MODE PRE_TEST)
   endif()
 endforeach()
+
+# These tests look up their own stack frames.
+target_compile_options(watch_tests PRIVATE -g)
+set_source_files_properties(unit/watch/tail_launcher.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -26,11 +26,9 @@ std::string_view after_last(std::string_view text, char separator) { return text
 
 /// With its scope where a symbol gives one.
 std::string name_of_active(const ActiveFunction& function) {
-  if (function.symbol.empty()) return function_name(function.name);
-  const std::string signature = demangle(function.symbol);
-  // The symbol of a lambda or an operator does not shorten to a name.
-  if (function.name.starts_with("operator")) return function.name.substr(0, function.name.find('<', 10));
-  return function_name(signature);
+  if (function.name.starts_with("operator()")) return "operator()";
+  const std::string name = function_name(function.symbol.empty() ? function.name : demangle(function.symbol));
+  return name.substr(0, name.find("::{lambda"));
 }
 
 bool is_cuda_library(std::string_view path) {
@@ -66,10 +64,11 @@ std::size_t count_parameters(std::string_view signature) {
   if (signature.ends_with("()")) return 0;
   std::size_t count = 1;
   int depth = 0;
-  for (auto c = signature.rbegin(); c != signature.rend(); ++c) {
-    if (*c == ')' || *c == '>') ++depth;
-    if ((*c == '(' || *c == '<') && --depth == 0) break;
-    if (*c == ',' && depth == 1) ++count;
+  for (; !signature.empty(); signature.remove_suffix(1)) {
+    const char c = signature.back();
+    if (c == ')' || c == '>') ++depth;
+    if ((c == '(' || c == '<') && --depth == 0) break;
+    if (c == ',' && depth == 1) ++count;
   }
   return count;
 }
@@ -117,10 +116,13 @@ std::optional<SourceLocation> CallSites::locate(const std::vector<StackFrame>& s
   std::string kernel = demangle(kernel_symbol);
   bool after_stub = false;
   std::optional<SourceLocation> in_header;  // the answer if the stack ends before the user's code
+  const StackFrame* previous = nullptr;
   for (const StackFrame& frame : stack) {
+    const StackFrame* inner = std::exchange(previous, &frame);
     if (is_cuda_library(frame.file)) continue;
     DebugInfo& file = files_->by_path.try_emplace(frame.file, frame.file).first->second;
-    for (const ActiveFunction& function : file.callers_at(frame.address)) {
+    const std::uint64_t inner_address = inner && inner->file == frame.file ? inner->address : 0;
+    for (const ActiveFunction& function : file.callers_at(frame.address, inner_address)) {
       const std::string name = name_of_active(function);
       if (is_launch_stub(function, name)) {
         if (kernel.empty()) kernel = kernel_of_stub(name);

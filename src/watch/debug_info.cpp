@@ -13,6 +13,7 @@ namespace launchcheck {
 namespace {
 
 constexpr int kDeepestDie = 512;
+constexpr int kLongestTailChain = 3;  // a wrapper, the launcher, the kernel on the host
 
 struct DieRange {
   std::uint64_t start = 0;
@@ -96,6 +97,33 @@ std::vector<std::string> parameter_names(Dwarf_Die function) {
   return names;
 }
 
+struct DescribedCall {
+  std::uint64_t after = 0;  ///< the address after the call or jump
+  bool is_tail = false;
+  Dwarf_Die callee;
+};
+
+/// The direct calls that an optimising compiler describes, in the terms of DWARF 5 or of GNU's earlier extension.
+void add_described_calls(Dwarf_Die scope, std::vector<DescribedCall>& calls, int depth = 0) {
+  for (Dwarf_Die& child : die_children(scope)) {
+    const int tag = dwarf_tag(&child);
+    if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && depth < kDeepestDie) {
+      add_described_calls(child, calls, depth + 1);
+    }
+    const bool gnu = tag == DW_TAG_GNU_call_site;
+    if (!gnu && tag != DW_TAG_call_site) continue;
+    DescribedCall call{.is_tail = dwarf_hasattr(&child, gnu ? DW_AT_GNU_tail_call : DW_AT_call_tail_call) != 0};
+    Dwarf_Attribute value;
+    // For a tail call, clang gives the jump's own address.
+    if (dwarf_formaddr(dwarf_attr(&child, DW_AT_call_pc, &value), &call.after) == 0) ++call.after;
+    dwarf_formaddr(dwarf_attr(&child, gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &value), &call.after);
+    if (call.after != 0 &&
+        dwarf_formref_die(dwarf_attr(&child, gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &value), &call.callee)) {
+      calls.push_back(call);
+    }
+  }
+}
+
 void set_source_line(ActiveFunction& function, Dwarf_Die unit, const char* file, int line) {
   if (!file) return;
   function.source = (std::filesystem::path(die_text(unit, DW_AT_comp_dir)) / file).lexically_normal();
@@ -133,7 +161,7 @@ class DebugInfo::Index {
 
   std::vector<ActiveFunction> functions_at(std::uint64_t address) {
     const DieRange* unit = range_holding(units_, address);
-    const DieRange* function = unit ? range_holding(functions_of(unit->die), address) : nullptr;
+    const DieRange* function = function_holding(address);
     const std::vector<Dwarf_Die> chain = function ? inline_chain(function->die, address) : std::vector<Dwarf_Die>();
     std::vector<ActiveFunction> active(std::max<std::size_t>(chain.size(), 1));
     if (unit) set_running_line(active.front(), unit->die, address);
@@ -151,7 +179,52 @@ class DebugInfo::Index {
     return active;
   }
 
+  /// The return addresses, innermost first, that tail calls took off the stack between two frames.
+  std::vector<std::uint64_t> tail_calls_between(std::uint64_t inner, std::uint64_t outer) {
+    const DieRange* goal = function_holding(inner - 1);
+    if (!goal) return {};
+    for (const DescribedCall& call : calls_in(function_holding(outer - 1))) {
+      if (call.after != outer) continue;
+      const auto routes = tail_routes(definition_of(call.callee), *goal, kLongestTailChain);
+      if (routes.size() == 1) return routes.front();  // of several, we cannot tell which was taken
+    }
+    return {};
+  }
+
  private:
+  const DieRange* function_holding(std::uint64_t address) {
+    const DieRange* unit = range_holding(units_, address);
+    return unit ? range_holding(functions_of(unit->die), address) : nullptr;
+  }
+
+  static std::vector<DescribedCall> calls_in(const DieRange* function) {
+    std::vector<DescribedCall> calls;
+    if (function) add_described_calls(function->die, calls);
+    return calls;
+  }
+
+  const DieRange* definition_of(Dwarf_Die callee) {
+    std::vector<DieRange> ranges;
+    add_die_ranges(callee, ranges);
+    if (!ranges.empty()) return function_holding(ranges.front().start);
+    std::string name = die_text(callee, DW_AT_linkage_name);
+    if (name.empty()) name = die_text(callee, DW_AT_name);
+    const auto symbol = std::find_if(symbols_.begin(), symbols_.end(), [&](auto& each) { return name == each.name; });
+    return symbol == symbols_.end() ? nullptr : function_holding(symbol->start);
+  }
+
+  std::vector<std::vector<std::uint64_t>> tail_routes(const DieRange* from, const DieRange& goal, int most_jumps) {
+    if (from && from->die.addr == goal.die.addr) return {std::vector<std::uint64_t>()};
+    std::vector<std::vector<std::uint64_t>> routes;
+    for (const DescribedCall& call : calls_in(most_jumps > 0 ? from : nullptr)) {
+      if (!call.is_tail) continue;
+      for (auto& route : tail_routes(definition_of(call.callee), goal, most_jumps - 1)) {
+        routes.emplace_back(std::move(route)).push_back(call.after);
+      }
+    }
+    return routes;
+  }
+
   /// Reads each unit's own ranges, since clang writes no .debug_aranges.
   void index_units(Elf* elf) {
     dwarf_.reset(dwarf_begin_elf(elf, DWARF_C_READ, nullptr));
@@ -182,8 +255,15 @@ class DebugInfo::Index {
 DebugInfo::DebugInfo(const std::string& path) : index_(std::make_unique<Index>(path)) {}
 DebugInfo::~DebugInfo() = default;
 
-std::vector<ActiveFunction> DebugInfo::callers_at(std::uint64_t address) {
-  return index_->functions_at(address - 1);  // the call's last byte; `address` may belong to the next line
+std::vector<ActiveFunction> DebugInfo::callers_at(std::uint64_t address, std::uint64_t inner_address) {
+  std::vector<std::uint64_t> returns = index_->tail_calls_between(inner_address, address);
+  returns.push_back(address);
+  std::vector<ActiveFunction> callers;
+  for (const std::uint64_t after_call : returns) {
+    // The call's last byte, since the next may belong to another line.
+    for (ActiveFunction& function : index_->functions_at(after_call - 1)) callers.push_back(std::move(function));
+  }
+  return callers;
 }
 
 }  // namespace launchcheck

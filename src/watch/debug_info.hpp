@@ -25,7 +25,8 @@ class DebugInfo {
   ~DebugInfo();
 
   /// The functions that wait for a call to return to `address`, innermost first. Never empty.
-  std::vector<ActiveFunction> callers_at(std::uint64_t address);
+  /// Given the return address of the next frame in, or else 0, those that left by a tail call are included.
+  std::vector<ActiveFunction> callers_at(std::uint64_t address, std::uint64_t inner_address);
 
  private:
   class Index;
