@@ -45,6 +45,8 @@ target_link_libraries(launchcheck PRIVATE launchcheck_cli)
 target_link_options(launchcheck PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 set_target_properties(launchcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include(cmake/guests.cmake)
+
 if(LAUNCHCHECK_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -4,135 +4,80 @@
 #include <map>
 #include <set>
 
-#include "base/error.hpp"
+#include "analysis/binaries.hpp"
+#include "analysis/wishes.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "model/columns.hpp"
 #include "read/demangle.hpp"
-#include "toolkit/local_gpus.hpp"
 
 namespace launchcheck {
 namespace {
-
-/// A launch whose kernel is still a pattern.
-struct Wish {
-  Scenario settings;
-  std::string pattern;
-  std::vector<GpuHandle> gpus;
-  std::string origin;
-};
-
-template <typename Work>
-auto at_origin(const Wish& wish, Work work) {
-  return wish.origin.empty() ? work() : in_context(wish.origin, work);
-}
-
-void add_wish(const Request& request, Wish wish, std::vector<Wish>& wishes) {
-  if (!wish.pattern.empty() || request.kernel_patterns.empty()) {
-    wishes.push_back(std::move(wish));
-    return;
-  }
-  for (const auto& pattern : request.kernel_patterns) {
-    wish.pattern = pattern;
-    wishes.push_back(wish);
-  }
-}
-
-void add_rows(const Request& request, const LaunchTable& table, std::vector<Wish>& wishes) {
-  std::vector<const Column*> used;
-  for (const Column& column : columns()) {
-    const bool from_input = column.group == Column::Group::kKernel && !request.inputs.empty();
-    if (!from_input && std::ranges::count(table.columns, column.name) > 0) used.push_back(&column);
-  }
-  std::map<std::string_view, std::vector<GpuHandle>> gpus_by_name;
-  for (const CsvRecord& row : table.rows) {
-    Wish wish{request.settings, std::string(table.cell(row, "kernel")), request.gpus,
-              formatted("{}:{}", table.file, row.line)};
-    at_origin(wish, [&] {
-      for (const Column* column : used) {
-        const auto value = table.cell(row, column->name);
-        if (!value.empty()) in_context(column->name, [&] { column->set(wish.settings, value); });
-      }
-      if (const auto name = table.cell(row, "gpu"); request.gpus.empty() && !name.empty()) {
-        if (!gpus_by_name.contains(name)) gpus_by_name[name] = resolve_gpu_list(name);
-        wish.gpus = gpus_by_name[name];
-      }
-    });
-    add_wish(request, std::move(wish), wishes);
-  }
-}
-
-/// This machine's GPUs, else those that the code was built for.
-void add_default_gpus(const Request& request, std::vector<Wish>& wishes, Warnings& warnings) {
-  if (std::ranges::none_of(wishes, [](const Wish& wish) { return wish.gpus.empty(); })) return;
-  const Machine machine = this_machine();
-  warnings.insert(warnings.end(), machine.warnings.begin(), machine.warnings.end());
-  const auto built_for = own_targets(request.inputs);
-  for (Wish& wish : wishes) {
-    if (!wish.gpus.empty()) continue;
-    wish.gpus = machine.gpus;
-    if (!wish.gpus.empty()) {
-      if (!wish.settings.driver) wish.settings.driver = machine.driver;
-      continue;
-    }
-    std::set<Capability> capabilities(built_for.begin(), built_for.end());
-    for (const CodeTarget& target : wish.settings.compiled_for) capabilities.insert(target.capability);
-    for (const Capability capability : capabilities) {
-      if (auto gpu = generic_gpu(capability)) {
-        wish.gpus.push_back(std::move(gpu));
-      } else {
-        warnings.push_back(formatted("code for {} is not checked: its limits are not known", capability.name()));
-      }
-    }
-    if (wish.gpus.empty())
-      at_origin(wish, [] { fail("no GPU is named, and this machine has none; add for example --gpu \"RTX 4090\""); });
-  }
-}
 
 bool image_lacks_kernel(const Scenario& scenario) {
   const Situation at(scenario);
   return at.build != nullptr && at.build->lacks_kernel;
 }
 
-void add_questions(const Wish& wish, const std::vector<KernelHandle>& kernels, std::vector<Question>& questions) {
-  for (const KernelHandle& kernel : kernels) {
-    for (const GpuHandle& gpu : wish.gpus) {
-      Question question{wish.settings, kernel ? "" : wish.pattern, wish.origin};
-      question.scenario.gpu = gpu;
-      question.scenario.kernel = kernel;
-      // A kernel that the source defines only for other GPUs is no fault unless someone asks for it.
-      if (!kernel || !wish.pattern.empty() || !image_lacks_kernel(question.scenario))
-        questions.push_back(std::move(question));
+/// Finds each wish's kernels: in the inputs, else for a recorded launch in its own numbers or binary.
+class KernelFinder {
+ public:
+  KernelFinder(const std::vector<Input>& inputs, const std::vector<Wish>& wishes) {
+    std::set<Capability> capabilities;
+    std::set<std::string> patterns;
+    for (const Wish& wish : wishes) {
+      if (!wish.recorded) patterns.insert(wish.pattern);
+      for (const GpuHandle& gpu : wish.gpus) capabilities.insert(gpu->arch.capability);
     }
+    gpus_.assign(capabilities.begin(), capabilities.end());
+    if (!inputs.empty()) inputs_.emplace(inputs, gpus_, std::vector(patterns.begin(), patterns.end()));
   }
-}
 
-std::vector<Question> with_kernels(const std::vector<Input>& inputs, const std::vector<Wish>& wishes,
-                                   Warnings& warnings) {
-  std::set<Capability> capabilities;
-  std::set<std::string> patterns;
-  for (const Wish& wish : wishes) {
-    patterns.insert(wish.pattern);
-    for (const GpuHandle& gpu : wish.gpus) capabilities.insert(gpu->arch.capability);
+  /// A null kernel stands for the numbers that the wish states.
+  const std::vector<KernelHandle>& kernels(const Wish& wish) {
+    const auto [entry, is_new] = matches_.try_emplace({wish.pattern, wish.recorded.has_value()}, 1, nullptr);
+    if (!is_new || !inputs_) return entry->second;
+    if (!wish.recorded) {
+      entry->second = at_origin(wish, [&] { return inputs_->find(wish.pattern); });
+    } else if (!wish.pattern.empty()) {
+      entry->second = {same_kernel_in(*inputs_, wish.pattern)};
+    }
+    for (const KernelHandle& kernel : entry->second) {
+      if (kernel) {
+        asked_[&*inputs_].insert(kernel);
+      } else {
+        not_in_inputs_.push_back(function_name(demangle(wish.pattern)));
+      }
+    }
+    return entry->second;
   }
-  KernelSet set(inputs, {capabilities.begin(), capabilities.end()}, {patterns.begin(), patterns.end()});
-  warnings.insert(warnings.end(), set.warnings().begin(), set.warnings().end());
 
-  std::map<std::string, std::vector<KernelHandle>> matches;
-  std::set<KernelHandle> seen;
-  std::vector<KernelHandle> asked_about;
-  for (const Wish& wish : wishes) {
-    if (matches.contains(wish.pattern)) continue;
-    matches[wish.pattern] = at_origin(wish, [&] { return set.find(wish.pattern); });
-    std::ranges::copy_if(matches[wish.pattern], std::back_inserter(asked_about),
-                         [&](const KernelHandle& kernel) { return seen.insert(kernel).second; });
+  KernelHandle recorded_kernel(const Wish& wish, Capability gpu) {
+    const Recorded& recorded = wish.recorded.value();
+    if (gpu == recorded.arch && recorded.kernel) return recorded.kernel;
+    const std::string& binary = recorded.sighting.binary;
+    if (wish.pattern.empty()) return unknown_kernel("", binary, "the kernel's name was not recorded");
+    KernelHandle& kernel = from_binaries_[{binary, wish.pattern}];
+    if (!kernel) kernel = binaries_.kernel(binary, wish.pattern, gpus_);
+    if (kernel->compiled) asked_[binaries_.open(binary, gpus_)].insert(kernel);
+    return kernel;
   }
-  set.estimate(asked_about);
 
-  std::vector<Question> questions;
-  for (const Wish& wish : wishes) add_questions(wish, matches[wish.pattern], questions);
-  return questions;
-}
+  void finish(Warnings& warnings) {
+    for (const auto& [set, kernels] : asked_) set->estimate({kernels.begin(), kernels.end()});
+    if (inputs_) warnings.insert(warnings.end(), inputs_->warnings().begin(), inputs_->warnings().end());
+    if (!not_in_inputs_.empty())
+      warnings.push_back("not in the INPUT, so checked as recorded: " + list_in_words(not_in_inputs_, 5));
+  }
+
+ private:
+  std::vector<Capability> gpus_;
+  std::optional<KernelSet> inputs_;
+  Binaries binaries_;
+  std::map<std::pair<std::string, bool>, std::vector<KernelHandle>> matches_;
+  std::map<std::pair<std::string, std::string>, KernelHandle> from_binaries_;
+  std::map<KernelSet*, std::set<KernelHandle>> asked_;
+  std::vector<std::string> not_in_inputs_;
+};
 
 }  // namespace
 
@@ -146,19 +91,31 @@ std::vector<GpuHandle> resolve_gpu_list(std::string_view names) {
 }
 
 std::vector<Question> expand(const Request& request, Warnings& warnings) {
-  std::vector<Wish> wishes;
-  if (request.tables.empty()) add_wish(request, {request.settings, "", request.gpus, ""}, wishes);
-  for (const LaunchTable& table : request.tables) add_rows(request, table, wishes);
-  add_default_gpus(request, wishes, warnings);
-  if (!request.inputs.empty()) return with_kernels(request.inputs, wishes, warnings);
+  const auto wishes = wishes_of(request, warnings);
+  KernelFinder finder(request.inputs, wishes);
   std::vector<Question> questions;
-  for (const Wish& wish : wishes) add_questions(wish, {nullptr}, questions);
+  for (const Wish& wish : wishes) {
+    for (const KernelHandle& kernel : finder.kernels(wish)) {
+      for (const GpuHandle& gpu : wish.gpus) {
+        Question question{wish.settings, kernel ? "" : wish.pattern, wish.origin};
+        question.scenario.gpu = gpu;
+        question.scenario.kernel =
+            kernel || !wish.recorded ? kernel : finder.recorded_kernel(wish, gpu->arch.capability);
+        if (wish.recorded) question.sighting = wish.recorded->sighting;
+        // A kernel that the source defines only for other GPUs is no fault unless someone asks for it.
+        if (!kernel || !wish.pattern.empty() || !image_lacks_kernel(question.scenario))
+          questions.push_back(std::move(question));
+      }
+    }
+  }
+  finder.finish(warnings);
   return questions;
 }
 
 Verdict answer(const Question& question, Fixes fixes) {
   Verdict verdict = check(question.scenario, fixes);
   verdict.origin = question.origin;
+  verdict.sighting = question.sighting;
   if (!question.label.empty()) {
     verdict.symbol = question.label;
     verdict.kernel = demangle(question.label);

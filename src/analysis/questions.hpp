@@ -22,8 +22,9 @@ struct Request {
 /// One launch of one kernel on one GPU.
 struct Question {
   Scenario scenario;
-  std::string label;   ///< the kernel's name, where no input holds it
-  std::string origin;  ///< the table row
+  std::string label;                 ///< the kernel's name, where no input holds it
+  std::string origin;                ///< the table row
+  std::optional<Sighting> sighting;  ///< for a row that `run --record` wrote
 };
 
 /// GPU names separated by commas.

@@ -14,7 +14,7 @@
 
 namespace launchcheck {
 
-Output::Output(std::string path, int standard_descriptor) : path_(std::move(path)) {
+Output::Output(std::string path, int standard_descriptor, Kind kind) : path_(std::move(path)) {
   if (path_.empty() || path_ == "-" || path_ == "/dev/stdout" || path_ == "/dev/stderr") {
     descriptor_ = path_.empty() ? standard_descriptor : path_ == "/dev/stderr" ? STDERR_FILENO : STDOUT_FILENO;
     path_ = descriptor_ == STDERR_FILENO ? "standard error" : "standard output";
@@ -22,8 +22,8 @@ Output::Output(std::string path, int standard_descriptor) : path_(std::move(path
   }
   struct stat status {};
   const bool exists = stat(path_.c_str(), &status) == 0;
-  if (exists && !S_ISREG(status.st_mode)) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  if (kind == Kind::kRunning || (exists && !S_ISREG(status.st_mode))) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   } else if (!exists || access(path_.c_str(), W_OK) == 0) {
     open_replacement();
     if (exists && descriptor_ >= 0) fchmod(descriptor_, status.st_mode & 0777);

@@ -11,8 +11,11 @@ struct ClosedPipe {};
 /// Where a report goes. A file is replaced only by finish(); a pipe or device is written in place.
 class Output {
  public:
-  /// An empty path or "-" means `standard_descriptor`.
-  explicit Output(std::string path, int standard_descriptor = 1);
+  /// A running report is written in place from the start, so that it can be read as it grows.
+  enum class Kind { kFinal, kRunning };
+
+  /// An empty path means `standard_descriptor`, and "-" standard output.
+  explicit Output(std::string path, int standard_descriptor = 1, Kind kind = Kind::kFinal);
   ~Output();
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;

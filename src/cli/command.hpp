@@ -39,6 +39,7 @@ struct Operands {
   std::string_view help;
   int least = 0;
   int most = 1 << 20;
+  bool is_command = false;  ///< what follows `--` belongs to another program
 };
 
 /// One subcommand, as data: parsing, help and completion are all made from it.
@@ -56,6 +57,7 @@ Command check_command();
 Command list_command();
 Command occupancy_command();
 Command gpus_command();
+Command run_command();
 
 const std::vector<Command>& commands();
 

@@ -73,19 +73,22 @@ void validate(const Command& command, const Arguments& arguments, std::vector<st
   }
 }
 
-int run_command(const Command& command, int count, const char* const* words) {
+int parse_and_run(const Command& command, int count, const char* const* words) {
   CLI::App app(std::string(command.summary), formatted("launchcheck {}", command.name));
   app.allow_extras();
   Arguments arguments;
   declare(app, command, arguments);
+  const auto is_divider = [&](std::string_view word) { return command.operands.is_command && word == "--"; };
+  const auto* divider = std::find_if(words, words + count, is_divider);
   try {
-    app.parse(count, words);
+    app.parse(static_cast<int>(divider - words), words);
   } catch (const CLI::CallForHelp&) {
     std::fputs(app.help().c_str(), stdout);
     return kExitFine;
   } catch (const CLI::ParseError& error) {
     fail("{}", error.what());
   }
+  if (divider != words + count) arguments.operands.insert(arguments.operands.end(), divider + 1, words + count);
   validate(command, arguments, app.remaining());
   return command.run(arguments);
 }
@@ -118,7 +121,7 @@ int dispatch(int count, const char* const* words) {
   }
   std::vector<std::string> names;
   for (const Command& command : commands()) {
-    if (command.name == first) return run_command(command, count - 1, words + 1);
+    if (command.name == first) return parse_and_run(command, count - 1, words + 1);
     names.emplace_back(command.name);
   }
   fail("there is no command {}", with_nearest(first, names));

@@ -91,24 +91,32 @@ Request request_from(const Arguments& arguments, Warnings& warnings) {
   Request request{.settings = settings_from(arguments),
                   .kernel_patterns = arguments.values("kernel"),
                   .gpus = gpus_from(arguments)};
-  for (const auto& path : arguments.values("launches")) {
+  // The shell turns `--launches rank*.csv` into one option and several operands.
+  auto tables = arguments.values("launches");
+  std::vector<std::string> inputs;
+  for (const auto& path : arguments.operands)
+    (!tables.empty() && lower(path).ends_with(".csv") ? tables : inputs).push_back(path);
+  for (const auto& path : tables) {
     const auto& table =
         request.tables.emplace_back(read_launch_table(path == "-" ? "standard input" : path, read_file(path)));
     warnings.insert(warnings.end(), table.warnings.begin(), table.warnings.end());
   }
-  request.inputs = read_inputs(arguments.operands, warnings);
+  request.inputs = read_inputs(inputs, warnings);
   return request;
 }
 
-Output open_report(const Arguments& arguments) {
-  const std::string path = arguments.value("output");
+void refuse_to_overwrite_input(const Arguments& arguments, std::string_view option, const std::string& path) {
   for (const auto& file : files_read(arguments)) {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(path, ignored) && std::filesystem::equivalent(path, file, ignored)) {
-      fail("--output: {} is also an input, and is not overwritten", path);
+      fail("--{}: {} is also an input, and is not overwritten", option, path);
     }
   }
-  return Output(path);
+}
+
+Output open_report(const Arguments& arguments) {
+  refuse_to_overwrite_input(arguments, "output", arguments.value("output"));
+  return Output(arguments.value("output"));
 }
 
 void show_warnings(const Warnings& warnings) {

@@ -27,6 +27,7 @@ std::vector<Capability> capabilities_of(const std::vector<GpuHandle>& gpus);
 std::vector<Input> read_inputs(const std::vector<std::string>& paths, Warnings& warnings);
 Request request_from(const Arguments& arguments, Warnings& warnings);
 
+void refuse_to_overwrite_input(const Arguments& arguments, std::string_view option, const std::string& path);
 /// The file named by --output, else standard output. Refuses to replace a file that the command reads.
 Output open_report(const Arguments& arguments);
 /// On standard error, each distinct one once.

@@ -74,6 +74,18 @@ struct SourceLocation {
   friend auto operator<=>(const SourceLocation&, const SourceLocation&) = default;
 };
 
+/// What watching a program adds to a verdict.
+struct Sighting {
+  std::int64_t count = 1;
+  std::optional<SourceLocation> location;
+  std::optional<SourceLocation> python_location;
+  std::string source_line;  ///< the text at `location`
+  std::string binary;
+  bool observed = false;  ///< a real GPU gave this outcome
+  std::optional<bool> model_agrees;
+  std::string remark;  ///< what the findings do not explain
+};
+
 struct Verdict {
   Scenario scenario;
   std::string symbol;  ///< empty for bare numbers
@@ -97,7 +109,14 @@ struct Verdict {
   /// For each rule that lacked a number, the values with which it holds.
   std::vector<std::string> thresholds;
 
+  std::optional<Sighting> sighting;
+
   bool fails() const { return launches == false; }
+  /// The rule that gives the error; "other" for a failure that was seen and that no rule explains.
+  std::string_view cause() const {
+    return !findings.empty() && findings.front().severity == Severity::kError ? name_of(findings.front().rule)
+                                                                              : "other";
+  }
 };
 
 }  // namespace launchcheck

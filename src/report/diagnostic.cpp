@@ -10,11 +10,20 @@ void print_remark(Terminal& terminal, std::string_view kind, const std::string& 
   terminal.line({{"   = ", Tone::kHint}, {std::string(kind), Tone::kStrong}, ": " + text});
 }
 
+void print_sighting(Terminal& terminal, const Sighting& sighting) {
+  if (sighting.location) terminal.line({{"   at ", Tone::kHint}, describe_location(*sighting.location)});
+  if (!sighting.source_line.empty()) terminal.line({{"    | ", Tone::kHint}, shortened(sighting.source_line, 160)});
+  if (sighting.python_location && sighting.python_location != sighting.location) {
+    terminal.line({{" from ", Tone::kHint}, describe_location(*sighting.python_location)});
+  }
+}
+
 void print_place(Terminal& terminal, const Verdict& verdict) {
   const std::string launch = describe_launch(verdict.scenario.launch);
   terminal.line({{"  --> ", Tone::kHint},
                  (verdict.origin.empty() ? "" : verdict.origin + ": ") + describe_subject(verdict) +
                      (launch.empty() ? "" : ", " + launch)});
+  if (verdict.sighting) print_sighting(terminal, *verdict.sighting);
 }
 
 void print_finding_head(Terminal& terminal, const Finding& finding) {
@@ -85,11 +94,24 @@ std::string describe_error(const ErrorCodes& errors) {
          (differ ? formatted("; the driver API gives error {}", *errors.driver) : "");
 }
 
+std::string describe_location(const SourceLocation& location) {
+  const std::string function = short_kernel_name(location.function, 80);
+  if (location.line == 0) return formatted("{} in {}", function, location.file);
+  return formatted("{}:{}{}", location.file, location.line, function.empty() ? "" : ", in " + function);
+}
+
 void print_diagnostic(Terminal& terminal, const Verdict& verdict) {
   terminal.gap();
-  if (!verdict.fails()) print_outcome(terminal, verdict);
+  const bool unexplained = verdict.fails() && verdict.cause() == "other";
+  const bool only_an_opt_in = verdict.sighting && !verdict.scenario.launch.grid && !verdict.findings.empty();
+  if (unexplained) {
+    terminal.line({{"error", Tone::kBad}, {": " + describe_error(verdict.errors), Tone::kStrong}});
+    print_place(terminal, verdict);
+  } else if (!verdict.fails() && !only_an_opt_in) {
+    print_outcome(terminal, verdict);
+  }
   for (const Finding& finding : verdict.findings) {
-    const bool leads = verdict.fails() && &finding == verdict.findings.data();
+    const bool leads = (verdict.fails() || only_an_opt_in) && !unexplained && &finding == verdict.findings.data();
     print_finding_head(terminal, finding);
     if (leads) print_place(terminal, verdict);
     for (const auto& note : finding.notes) print_remark(terminal, "note", note);
@@ -97,6 +119,7 @@ void print_diagnostic(Terminal& terminal, const Verdict& verdict) {
       print_remark(terminal, "note", error);
     print_fixes(terminal, finding);
   }
+  if (verdict.sighting && !verdict.sighting->remark.empty()) print_remark(terminal, "note", verdict.sighting->remark);
 }
 
 }  // namespace launchcheck

@@ -105,7 +105,7 @@ std::string block_of(const Verdict& verdict) {
 }
 
 std::string limit_or_failure(const OccupancyStudy& study) {
-  if (study.verdict.fails()) return formatted("fails ({})", name_of(study.verdict.findings.front().rule));
+  if (study.verdict.fails()) return formatted("fails ({})", study.verdict.cause());
   return limiters(study);
 }
 

@@ -13,11 +13,14 @@ namespace launchcheck {
 std::string describe_launch(const Launch& launch);
 /// "`blur(float*)` on GeForce RTX 4090 (sm_89)".
 std::string describe_subject(const Verdict& verdict);
+std::string describe_location(const SourceLocation& location);
 /// What the program sees of a failed launch; empty if that is not known.
 std::string describe_error(const ErrorCodes& errors);
 
 /// One verdict in full, in the form of a compiler's diagnostic.
 void print_diagnostic(Terminal& terminal, const Verdict& verdict);
+/// The verdicts that have findings: a few failures in full, and else the worst of each cause.
+void print_worst(Terminal& terminal, const std::vector<Verdict>& verdicts);
 /// A few verdicts in full; of many, the worst and a summary, unless `everything` is set.
 void print_verdicts(Terminal& terminal, const std::vector<Verdict>& verdicts, bool everything);
 

@@ -15,6 +15,26 @@ void write_launch(JsonWriter& json, const Launch& launch) {
   if (launch.cooperative) json.field("cooperative", true);
 }
 
+void write_location(JsonWriter& json, std::string_view name, const SourceLocation& location) {
+  json.key(name)
+      .open_object()
+      .field("file", location.file)
+      .field("line", location.line > 0 ? std::optional(location.line) : std::nullopt);
+  json.text_or_null("function", location.function).close_object();
+}
+
+void write_sighting(JsonWriter& json, const Sighting& sighting) {
+  json.field("count", sighting.count).field("observed", sighting.observed);
+  if (sighting.model_agrees) json.field("model_agrees", sighting.model_agrees);
+  if (sighting.location) {
+    write_location(json, "location", *sighting.location);
+  } else {
+    json.field("location", std::nullopt);
+  }
+  if (sighting.python_location) write_location(json, "python_location", *sighting.python_location);
+  if (!sighting.remark.empty()) json.field("remark", sighting.remark);
+}
+
 void write_verdict(JsonWriter& json, const Verdict& verdict) {
   const Scenario& scenario = verdict.scenario;
   json.open_object().text_or_null("kernel", verdict.kernel).text_or_null("symbol", verdict.symbol);
@@ -27,7 +47,8 @@ void write_verdict(JsonWriter& json, const Verdict& verdict) {
   write_launch(json, scenario.launch);
   json.field("image", verdict.image).field("regs", verdict.resources.regs);
   json.field("static_smem", verdict.resources.static_smem).field("stack", verdict.resources.stack);
-  if (scenario.kernel) json.field("file", scenario.kernel->file);
+  if (scenario.kernel) json.text_or_null("file", scenario.kernel->file);
+  if (verdict.sighting) write_sighting(json, *verdict.sighting);
   if (!verdict.origin.empty()) json.field("row", verdict.origin);
   write_findings(json, verdict.findings);
   json.field("thresholds", verdict.thresholds).close_object();

@@ -78,7 +78,7 @@ bool print_findings(Terminal& terminal, const VerdictList& sorted, bool everythi
 }
 
 Span largest_block_cell(const Verdict& verdict) {
-  if (verdict.fails()) return {formatted("never ({})", name_of(verdict.findings.front().rule)), Tone::kBad};
+  if (verdict.fails()) return {formatted("never ({})", verdict.cause()), Tone::kBad};
   if (!verdict.launches || !verdict.max_block) return {"unknown", Tone::kCaution};
   return (verdict.estimated ? "~" : "") + std::to_string(*verdict.max_block);
 }
@@ -128,8 +128,7 @@ bool print_largest_blocks(Terminal& terminal, const std::vector<Verdict>& verdic
 void print_gpu_table(Terminal& terminal, const std::vector<Verdict>& verdicts) {
   std::vector<Spans> rows;
   for (const Verdict& verdict : verdicts) {
-    const Span outcome = verdict.fails()
-                             ? Span(formatted("fails ({})", name_of(verdict.findings.front().rule)), Tone::kBad)
+    const Span outcome = verdict.fails()    ? Span(formatted("fails ({})", verdict.cause()), Tone::kBad)
                          : verdict.launches ? Span(verdict.estimated ? "fits (estimated)" : "fits", Tone::kGood)
                                             : Span("unknown", Tone::kCaution);
     rows.push_back({verdict.scenario.gpu->label(), outcome, number_or(verdict.max_block, "-"),
@@ -149,6 +148,10 @@ void print_tally(Terminal& terminal, const std::vector<Verdict>& verdicts, bool 
 }
 
 }  // namespace
+
+void print_worst(Terminal& terminal, const std::vector<Verdict>& verdicts) {
+  print_findings(terminal, worst_first(verdicts), false);
+}
 
 void print_verdicts(Terminal& terminal, const std::vector<Verdict>& verdicts, bool everything) {
   const auto is_survey = [](const Verdict& verdict) {

@@ -1,0 +1,46 @@
+#include "analysis/binaries.hpp"
+
+#include "base/error.hpp"
+#include "read/demangle.hpp"
+
+namespace launchcheck {
+
+KernelHandle same_kernel_in(const KernelSet& set, const std::string& symbol) {
+  for (const std::string& name : {symbol, demangle(symbol)}) {
+    for (const KernelHandle& kernel : set.find_if_present(name)) {
+      if (name.empty() || kernel->symbol == name || kernel->name == name) return kernel;
+    }
+  }
+  return nullptr;
+}
+
+KernelHandle unknown_kernel(const std::string& symbol, const std::string& binary, std::string why) {
+  return std::make_shared<Kernel>(Kernel{symbol, demangle(symbol), binary, {Build{{.unreadable = std::move(why)}}}});
+}
+
+KernelSet* Binaries::open(const std::string& path, const std::vector<Capability>& gpus) {
+  const auto [entry, is_new] = files_.try_emplace(path);
+  File& file = entry->second;
+  try {
+    if (is_new && !path.empty()) file.inputs.push_back(read_input(path));
+  } catch (const Error& error) {
+    file.failure = error.what();
+  }
+  if (file.inputs.empty()) return nullptr;
+  auto& set = file.sets[gpus];
+  if (!set) set = std::make_unique<KernelSet>(file.inputs, gpus);
+  return set.get();
+}
+
+KernelHandle Binaries::kernel(const std::string& path, const std::string& symbol, const std::vector<Capability>& gpus) {
+  if (path.empty()) {
+    return unknown_kernel(
+        symbol, path, "it was compiled or unpacked at run time, so there are numbers only for the GPU that it ran on");
+  }
+  const KernelSet* set = open(path, gpus);
+  if (set == nullptr) return unknown_kernel(symbol, path, files_[path].failure + "; give the binary as INPUT");
+  if (auto found = same_kernel_in(*set, symbol)) return found;
+  return unknown_kernel(symbol, path, path + " does not hold this kernel in the code for this GPU");
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/questions.hpp"
+#include "analysis/recorded.hpp"
+#include "base/error.hpp"
+
+namespace launchcheck {
+
+/// A launch whose kernel is still a name or a pattern.
+struct Wish {
+  Scenario settings;
+  std::string pattern;
+  std::vector<GpuHandle> gpus;
+  std::string origin;
+  std::optional<Recorded> recorded;
+};
+
+/// The launches of a request, each with its GPUs. A launch that several recorded tables hold comes once.
+std::vector<Wish> wishes_of(const Request& request, Warnings& warnings);
+
+template <typename Work>
+auto at_origin(const Wish& wish, Work work) {
+  return wish.origin.empty() ? work() : in_context(wish.origin, work);
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,26 @@
+#include "guest/common/arrival.hpp"
+
+#include "guest/common/recorder.hpp"
+
+// The start-up code of every ELF object calls this gprof hook, if it exists, before the object's constructors.
+// Wrapping dlopen would be too late, and would change where libraries are searched for.
+extern "C" __attribute__((visibility("default"))) void __gmon_start__() {
+  using namespace launchcheck::guest;
+  const void* caller = __builtin_return_address(0);
+  discreetly([&] {
+    if (const auto object = object_holding(caller); object && is_watched()) on_object_loaded(*object);
+  });
+}
+
+namespace launchcheck::guest {
+namespace {
+
+/// An executable may have been linked without that call, or with -pg, when the hook is gprof's own.
+__attribute__((constructor)) void visit_executable() {
+  discreetly([] {
+    if (is_watched()) on_object_loaded(loaded_objects().front());
+  });
+}
+
+}  // namespace
+}  // namespace launchcheck::guest

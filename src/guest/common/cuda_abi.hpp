@@ -1,0 +1,80 @@
+#pragma once
+
+// The few CUDA types that a guest reads, so that it builds with no toolkit. A test holds them against CUDA's headers.
+
+#include <cstddef>
+
+namespace launchcheck::abi {
+
+struct Extent {
+  unsigned x, y, z;
+};
+
+/// CUlaunchAttribute and cudaLaunchAttribute.
+struct LaunchAttribute {
+  static constexpr int kCooperative = 2;
+  static constexpr int kClusterDimension = 4;
+
+  int id;
+  union alignas(8) {
+    int cooperative;
+    Extent cluster;
+    char space[64];
+  };
+};
+
+/// CUlaunchConfig and cudaLaunchConfig_t, which differ in the width of one field.
+template <typename Bytes>
+struct LaunchConfig {
+  Extent grid;
+  Extent block;
+  Bytes dynamic_smem;
+  void* stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+using DriverConfig = LaunchConfig<unsigned>;
+using RuntimeConfig = LaunchConfig<std::size_t>;
+
+/// CUDA_KERNEL_NODE_PARAMS and cudaKernelNodeParams.
+struct KernelNode {
+  void* function;
+  Extent grid;
+  Extent block;
+  unsigned dynamic_smem;
+  void** arguments;
+  void** extra;
+  void* kernel;  ///< exists only in the driver's second version, where `function` may be null
+};
+
+/// CUgraphNodeParams.
+struct GraphNode {
+  static constexpr int kKernel = 0;
+
+  int type;
+  int reserved[3];
+  KernelNode kernel;
+};
+
+/// CUfunction_attribute. cudaFuncAttribute has the same numbers from 8 on.
+enum FunctionAttribute : int {
+  kMaxThreads = 0,
+  kStaticSmem = 1,
+  kLocalBytes = 3,
+  kRegisters = 4,
+  kMaxDynamicSmem = 8,
+  kCarveout = 9,
+  kClusterMustBeSet = 10,
+  kRequiredClusterX = 11,
+  kRequiredClusterY = 12,
+  kRequiredClusterZ = 13,
+  kNonPortableCluster = 14,
+};
+
+/// CUdevice_attribute.
+enum DeviceAttribute : int { kSmCount = 16, kCapabilityMajor = 75, kCapabilityMinor = 76 };
+
+/// The tag in a launch's `extra` list before the size of the argument buffer.
+inline constexpr std::size_t kBufferSizeTag = 2;
+
+}  // namespace launchcheck::abi

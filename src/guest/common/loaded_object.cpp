@@ -1,0 +1,63 @@
+#include "guest/common/loaded_object.hpp"
+
+#include <link.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+
+namespace launchcheck::guest {
+namespace {
+
+LoadedObject extent_of(const dl_phdr_info& info) {
+  LoadedObject object{.bias = info.dlpi_addr, .start = UINTPTR_MAX};
+  for (int i = 0; i < info.dlpi_phnum; ++i) {
+    const auto& segment = info.dlpi_phdr[i];
+    if (segment.p_type != PT_LOAD) continue;
+    object.start = std::min<std::uintptr_t>(object.start, object.bias + segment.p_vaddr);
+    object.end = std::max<std::uintptr_t>(object.end, object.bias + segment.p_vaddr + segment.p_memsz);
+  }
+  return object;
+}
+
+/// `visit` returns true to stop. Unlike dladdr, this searches no symbols, which is slow in a large library.
+template <typename Visit>
+void for_each_object(Visit visit) {
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* data) { return (*static_cast<Visit*>(data))(*info) ? 1 : 0; }, &visit);
+}
+
+}  // namespace
+
+std::string LoadedObject::path() const {
+  if (name.starts_with('/')) return name;
+  char resolved[PATH_MAX];
+  return realpath(name.empty() ? "/proc/self/exe" : name.c_str(), resolved) != nullptr ? resolved : name;
+}
+
+std::string LoadedObject::file_name() const {
+  const std::string whole = path();
+  return whole.substr(whole.rfind('/') + 1);
+}
+
+std::optional<LoadedObject> object_holding(const void* address) {
+  std::optional<LoadedObject> found;
+  for_each_object([&](const dl_phdr_info& info) {
+    if (!extent_of(info).holds(address)) return false;
+    found = extent_of(info);
+    found->name = info.dlpi_name;
+    return true;
+  });
+  return found;
+}
+
+std::vector<LoadedObject> loaded_objects() {
+  std::vector<LoadedObject> objects;
+  for_each_object([&](const dl_phdr_info& info) {
+    objects.emplace_back(extent_of(info)).name = info.dlpi_name;
+    return false;
+  });
+  return objects;
+}
+
+}  // namespace launchcheck::guest

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace launchcheck::guest {
+
+/// The executable or a library of this process.
+struct LoadedObject {
+  std::string name;  ///< as the loader knows it; empty for the executable
+  std::uintptr_t bias = 0;
+  std::uintptr_t start = 0;
+  std::uintptr_t end = 0;
+
+  bool holds(const void* address) const { return reinterpret_cast<std::uintptr_t>(address) - start < end - start; }
+  std::string path() const;
+  std::string file_name() const;
+};
+
+std::optional<LoadedObject> object_holding(const void* address);
+std::vector<LoadedObject> loaded_objects();
+
+}  // namespace launchcheck::guest

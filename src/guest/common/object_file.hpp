@@ -1,0 +1,42 @@
+#pragma once
+
+#include <elf.h>
+
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "guest/common/loaded_object.hpp"
+
+namespace launchcheck::guest {
+
+/// The sections and symbols of a loaded object, from its file: the loader maps neither.
+class ObjectFile {
+ public:
+  explicit ObjectFile(const LoadedObject& object);
+  ~ObjectFile();
+  ObjectFile(const ObjectFile&) = delete;
+  ObjectFile& operator=(const ObjectFile&) = delete;
+
+  /// True if nvcc's code registers kernels from this file.
+  bool has_kernels() const { return section(".nvFatBinSegment") != nullptr; }
+  /// True if the file imports or exports this symbol.
+  bool links_dynamically(std::string_view symbol) const { return has_string(".dynstr", symbol); }
+  bool has_symbol(std::string_view symbol) const { return has_string(".strtab", symbol); }
+
+  /// Visits each function whose name starts with "cuda" or "__cuda", where it lies in memory.
+  void for_each_cuda_function(
+      const std::function<void(std::string_view name, std::span<unsigned char> code)>& visit) const;
+
+ private:
+  const Elf64_Shdr* section(std::string_view name) const;
+  std::string_view bytes_of(const Elf64_Shdr* header) const;
+  bool has_string(std::string_view section_name, std::string_view text) const;
+
+  const LoadedObject& object_;
+  std::string_view file_;
+  std::span<const Elf64_Shdr> sections_;
+  std::string_view section_names_;
+};
+
+}  // namespace launchcheck::guest

@@ -1,0 +1,99 @@
+#include "guest/common/patcher.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace launchcheck::guest {
+namespace {
+
+#if defined(__x86_64__)
+constexpr bool kSupported = true;
+#else
+constexpr bool kSupported = false;
+#endif
+
+constexpr std::size_t kAreaBytes = 1 << 16;
+constexpr std::size_t kNearJumpBytes = 5;
+constexpr unsigned char kNearJump = 0xE9;
+constexpr unsigned char kFarJump[] = {0xFF, 0x25, 0, 0, 0, 0};  // jmp *0(%rip), then the address
+constexpr int kPatchable = PROT_READ | PROT_WRITE | PROT_EXEC;
+
+/// The length of a prologue instruction that does not depend on its address; 0 for anything else.
+std::size_t movable_length(std::span<const unsigned char> code) {
+  constexpr unsigned char kEndBranch[] = {0xF3, 0x0F, 0x1E, 0xFA};
+  if (code.size() < 8) return 0;
+  if (std::ranges::equal(code.first(4), kEndBranch)) return 4;
+  const std::size_t prefix = (code[0] & 0xF0) == 0x40 ? 1 : 0;  // REX
+  const unsigned char opcode = code[prefix];
+  const unsigned char operands = code[prefix + 1];
+  if (opcode >= 0x50 && opcode <= 0x57) return prefix + 1;                        // push
+  if ((opcode == 0x89 || opcode == 0x8B) && operands >= 0xC0) return prefix + 2;  // mov between registers
+  if (opcode == 0x89 && (operands & 0xC7) == 0x45) return prefix + 3;             // mov to the frame
+  if (opcode == 0x83 && operands == 0xEC) return prefix + 3;                      // sub from rsp
+  if (opcode == 0x81 && operands == 0xEC) return prefix + 6;
+  return 0;
+}
+
+/// Searches downward, so as not to stand in the way of the heap, which grows up from an executable.
+unsigned char* map_below(std::uintptr_t start) {
+  constexpr std::uintptr_t kStep = 1 << 20;
+  constexpr std::uintptr_t kFurthest = 1 << 30;
+  for (std::uintptr_t distance = kStep; distance < std::min(start, kFurthest); distance += kStep) {
+    void* wanted = reinterpret_cast<void*>((start - distance) / kAreaBytes * kAreaBytes);
+    void* got = mmap(wanted, kAreaBytes, kPatchable, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (got == MAP_FAILED) return nullptr;
+    if (start - reinterpret_cast<std::uintptr_t>(got) < kFurthest) return static_cast<unsigned char*>(got);
+    munmap(got, kAreaBytes);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Patcher::~Patcher() {
+  if (area_ != nullptr) mprotect(area_, kAreaBytes, PROT_READ | PROT_EXEC);
+}
+
+bool Patcher::is_redirected(std::span<const unsigned char> function) {
+  return !function.empty() && function[0] == kNearJump;
+}
+
+unsigned char* Patcher::emit(std::span<const unsigned char> code, const void* next) {
+  if (kSupported && area_ == nullptr) area_ = map_below(object_.start);
+  const std::size_t size = code.size() + sizeof kFarJump + sizeof next;
+  if (area_ == nullptr || used_ + size > kAreaBytes) return nullptr;
+  unsigned char* start = area_ + used_;
+  used_ += size;
+  std::memcpy(std::ranges::copy(kFarJump, std::ranges::copy(code, start).out).out, &next, sizeof next);
+  return start;
+}
+
+void* Patcher::keep_original(std::span<const unsigned char> function) {
+  std::size_t moved = 0;
+  while (moved < kNearJumpBytes) {
+    const std::size_t length = movable_length(function.subspan(moved));
+    if (length == 0) return nullptr;
+    moved += length;
+  }
+  return emit(function.first(moved), function.data() + moved);
+}
+
+bool Patcher::redirect(std::span<unsigned char> function, const void* replacement) {
+  const unsigned char* relay = function.size() >= kNearJumpBytes ? emit({}, replacement) : nullptr;
+  if (relay == nullptr) return false;
+  const std::intptr_t distance =
+      reinterpret_cast<std::intptr_t>(relay) - reinterpret_cast<std::intptr_t>(function.data() + kNearJumpBytes);
+  const auto offset = static_cast<std::int32_t>(distance);
+  const auto into_page = reinterpret_cast<std::uintptr_t>(function.data()) % static_cast<std::uintptr_t>(getpagesize());
+  unsigned char* page = function.data() - into_page;
+  if (offset != distance || mprotect(page, into_page + kNearJumpBytes, kPatchable) != 0) return false;
+  function[0] = kNearJump;
+  std::memcpy(&function[1], &offset, sizeof offset);
+  mprotect(page, into_page + kNearJumpBytes, PROT_READ | PROT_EXEC);
+  return true;
+}
+
+}  // namespace launchcheck::guest

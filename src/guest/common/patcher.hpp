@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+
+#include "guest/common/loaded_object.hpp"
+
+namespace launchcheck::guest {
+
+/// Redirects functions of one loaded object, in memory, on x86-64. No thread may be running in that object yet.
+class Patcher {
+ public:
+  explicit Patcher(const LoadedObject& object) : object_(object) {}
+  ~Patcher();
+  Patcher(const Patcher&) = delete;
+  Patcher& operator=(const Patcher&) = delete;
+
+  static bool is_redirected(std::span<const unsigned char> function);
+
+  /// An entry that still runs `function` after it is redirected. Null unless it begins with instructions that are
+  /// known to be safe to move.
+  void* keep_original(std::span<const unsigned char> function);
+  /// Makes every call of `function` go to `replacement`.
+  bool redirect(std::span<unsigned char> function, const void* replacement);
+
+ private:
+  /// Writes `code` and then a jump to `next` within reach of the object.
+  unsigned char* emit(std::span<const unsigned char> code, const void* next);
+
+  const LoadedObject& object_;
+  unsigned char* area_ = nullptr;
+  std::size_t used_ = 0;
+};
+
+}  // namespace launchcheck::guest

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "guest/common/journal.hpp"
+
+namespace launchcheck::guest {
+
+/// The calling thread's stack. Taking it costs microseconds, so a repeated good launch must not.
+class Stack {
+ public:
+  /// `kernel_stub` is the kernel's host function, if known. Frames up to it are nvcc's, and are left out.
+  Stack(const void* kernel_stub, bool failed);
+
+  /// True if the launch came through the kernel's host function, as a `<<<>>>` launch does.
+  bool passed_stub() const { return passed_stub_; }
+  std::uint64_t hash() const;
+  void add_to(Record& record) const;
+
+ private:
+  static constexpr int kMostFrames = 32;
+
+  const void* kernel_stub_;
+  bool passed_stub_ = false;
+  int depth_ = 0;
+  std::uintptr_t frames_[kMostFrames] = {};
+  std::string python_;
+};
+
+/// The calling thread's Python stack as faulthandler writes it; empty if it has none.
+std::string python_traceback(bool may_wait_for_gil);
+
+}  // namespace launchcheck::guest

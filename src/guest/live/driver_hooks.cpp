@@ -1,0 +1,166 @@
+#include "guest/common/recorder.hpp"
+#include "guest/live/hooks.hpp"
+#include "guest/live/interpose.hpp"
+#include "guest/live/observer.hpp"
+#include "guest/live/registry.hpp"
+
+namespace launchcheck::guest::hooks {
+namespace {
+
+std::int64_t buffer_size_in(void** extra) {
+  for (; extra != nullptr && extra[0] != nullptr; extra += 2) {
+    const auto tag = reinterpret_cast<std::uintptr_t>(extra[0]);
+    if (tag > abi::kBufferSizeTag) break;
+    if (tag == abi::kBufferSizeTag && extra[1] != nullptr)
+      return static_cast<std::int64_t>(*static_cast<std::size_t*>(extra[1]));
+  }
+  return -1;
+}
+
+int answered(Attempt attempt, void** extra, int result) {
+  attempt.argument_bytes = buffer_size_in(extra);
+  driver_answered(attempt, result);
+  return result;
+}
+
+int node_answered(const abi::KernelNode* node, int result) {
+  if (node == nullptr) return result;
+  Attempt attempt = attempt_from(*node);
+  if (attempt.function == nullptr) attempt.function = node->kernel;
+  return answered(attempt, node->extra, result);
+}
+
+int node_answered(const abi::GraphNode* node, int result) {
+  return node != nullptr && node->type == abi::GraphNode::kKernel ? node_answered(&node->kernel, result) : result;
+}
+
+int attribute_answered(void* function, int attribute, int value, int result) {
+  const auto attempt = opt_in_attempt(function, attribute, value);
+  return attempt ? answered(*attempt, nullptr, result) : result;
+}
+
+int loaded(void** module, const void* image, const char* path, int result) {
+  discreetly([&] { result == 0 ? remember_module(*module, image, path) : load_failed(result, image, path); });
+  return result;
+}
+
+int resolved(const char* name, void** function, int version, int result) {
+  if (result == 0 && function != nullptr && *function != nullptr)
+    *function = hooked_entry_point(name, version, *function);
+  return result;
+}
+
+}  // namespace
+
+int get_proc_address(Real<const char*, void**, int, std::uint64_t> real, const char* name, void** function, int version,
+                     std::uint64_t flags) {
+  return resolved(name, function, version, real(name, function, version, flags));
+}
+
+int get_proc_address_v2(Real<const char*, void**, int, std::uint64_t, void*> real, const char* name, void** function,
+                        int version, std::uint64_t flags, void* status) {
+  return resolved(name, function, version, real(name, function, version, flags, status));
+}
+
+int launch(
+    Real<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**> real,
+    void* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned smem,
+    void* stream, void** arguments, void** extra) {
+  return answered({.function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}}, extra,
+                  real(function, gx, gy, gz, bx, by, bz, smem, stream, arguments, extra));
+}
+
+int launch_cooperative(
+    Real<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**> real,
+    void* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned smem,
+    void* stream, void** arguments) {
+  return answered(
+      {.function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}, .cooperative = true},
+      nullptr, real(function, gx, gy, gz, bx, by, bz, smem, stream, arguments));
+}
+
+int launch_ex(Real<const abi::DriverConfig*, void*, void**, void**> real, const abi::DriverConfig* config,
+              void* function, void** arguments, void** extra) {
+  const int result = real(config, function, arguments, extra);
+  return config != nullptr ? answered(attempt_from(*config, function), extra, result) : result;
+}
+
+int add_kernel_node(Real<void*, void*, void*, std::size_t, const abi::KernelNode*> real, void* added, void* graph,
+                    void* after, std::size_t count, const abi::KernelNode* node) {
+  return node_answered(node, real(added, graph, after, count, node));
+}
+
+int add_node(Real<void*, void*, void*, std::size_t, const abi::GraphNode*> real, void* added, void* graph, void* after,
+             std::size_t count, const abi::GraphNode* node) {
+  return node_answered(node, real(added, graph, after, count, node));
+}
+
+int add_node_v2(Real<void*, void*, void*, void*, std::size_t, const abi::GraphNode*> real, void* added, void* graph,
+                void* after, void* edges, std::size_t count, const abi::GraphNode* node) {
+  return node_answered(node, real(added, graph, after, edges, count, node));
+}
+
+int set_node(Real<void*, const abi::KernelNode*> real, void* handle, const abi::KernelNode* node) {
+  return node_answered(node, real(handle, node));
+}
+
+int set_exec_node(Real<void*, void*, const abi::KernelNode*> real, void* graph, void* handle,
+                  const abi::KernelNode* node) {
+  return node_answered(node, real(graph, handle, node));
+}
+
+int set_function_attribute(Real<void*, int, int> real, void* function, int attribute, int value) {
+  return attribute_answered(function, attribute, value, real(function, attribute, value));
+}
+
+int set_kernel_attribute(Real<int, int, void*, int> real, int attribute, int value, void* kernel, int device) {
+  return attribute_answered(kernel, attribute, value, real(attribute, value, kernel, device));
+}
+
+int load_module_file(Real<void**, const char*> real, void** module, const char* path) {
+  return loaded(module, nullptr, path, real(module, path));
+}
+
+int load_module(Real<void**, const void*> real, void** module, const void* image) {
+  return loaded(module, image, nullptr, real(module, image));
+}
+
+int load_module_ex(Real<void**, const void*, unsigned, void*, void*> real, void** module, const void* image,
+                   unsigned count, void* options, void* values) {
+  return loaded(module, image, nullptr, real(module, image, count, options, values));
+}
+
+int load_library(Real<void**, const void*, void*, void*, unsigned, void*, void*, unsigned> real, void** library,
+                 const void* image, void* jit_options, void* jit_values, unsigned jit_count, void* options,
+                 void* values, unsigned count) {
+  return loaded(library, image, nullptr,
+                real(library, image, jit_options, jit_values, jit_count, options, values, count));
+}
+
+int load_library_file(Real<void**, const char*, void*, void*, unsigned, void*, void*, unsigned> real, void** library,
+                      const char* path, void* jit_options, void* jit_values, unsigned jit_count, void* options,
+                      void* values, unsigned count) {
+  return loaded(library, nullptr, path,
+                real(library, path, jit_options, jit_values, jit_count, options, values, count));
+}
+
+int get_function(Real<void**, void*, const char*> real, void** function, void* module, const char* name) {
+  const int result = real(function, module, name);
+  discreetly(
+      [&] { result == 0 ? remember_driver_kernel(*function, module, name) : lookup_failed(result, module, name); });
+  return result;
+}
+
+int get_function_of_kernel(Real<void**, void*> real, void** function, void* kernel) {
+  const int result = real(function, kernel);
+  if (result == 0) discreetly([&] { remember_driver_alias(*function, kernel); });
+  return result;
+}
+
+int unload(Real<void*> real, void* module) {
+  code_unloaded();
+  discreetly([&] { forget_module(module); });
+  return real(module);
+}
+
+}  // namespace launchcheck::guest::hooks

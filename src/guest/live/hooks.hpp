@@ -1,0 +1,55 @@
+#pragma once
+
+// Each hook takes the real function, then that function's own arguments. It calls it exactly once, and returns its
+// result.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "guest/common/cuda_abi.hpp"
+
+namespace launchcheck::guest::hooks {
+
+using abi::Extent;
+
+template <typename... Args>
+using Real = int (*)(Args...);
+template <typename... Args>
+using Hook = int(Real<Args...>, Args...);
+
+// The driver API.
+Hook<const char*, void**, int, std::uint64_t> get_proc_address;
+Hook<const char*, void**, int, std::uint64_t, void*> get_proc_address_v2;
+Hook<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**> launch;
+Hook<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**> launch_cooperative;
+Hook<const abi::DriverConfig*, void*, void**, void**> launch_ex;
+Hook<void*, void*, void*, std::size_t, const abi::KernelNode*> add_kernel_node;
+Hook<void*, void*, void*, std::size_t, const abi::GraphNode*> add_node;
+Hook<void*, void*, void*, void*, std::size_t, const abi::GraphNode*> add_node_v2;
+Hook<void*, const abi::KernelNode*> set_node;
+Hook<void*, void*, const abi::KernelNode*> set_exec_node;
+Hook<void*, int, int> set_function_attribute;
+Hook<int, int, void*, int> set_kernel_attribute;
+Hook<void**, const char*> load_module_file;
+Hook<void**, const void*> load_module;
+Hook<void**, const void*, unsigned, void*, void*> load_module_ex;
+Hook<void**, const void*, void*, void*, unsigned, void*, void*, unsigned> load_library;
+Hook<void**, const char*, void*, void*, unsigned, void*, void*, unsigned> load_library_file;
+Hook<void**, void*, const char*> get_function;
+Hook<void**, void*> get_function_of_kernel;
+Hook<void*> unload;
+
+// The runtime API.
+Hook<const void*, Extent, Extent, void**, std::size_t, void*> runtime_launch, runtime_launch_cooperative;
+Hook<const abi::RuntimeConfig*, const void*, void**> runtime_launch_ex;
+Hook<void*, void*, void*, std::size_t, const abi::KernelNode*> runtime_add_node;
+Hook<void*, const abi::KernelNode*> runtime_set_node;
+Hook<void*, void*, const abi::KernelNode*> runtime_set_exec_node;
+Hook<const void*, int, int> runtime_set_attribute;
+Hook<> get_last_error;
+Hook<void*, void*, void*, void*> pop_configuration;
+Hook<void**, const void*> get_kernel;
+/// The real one returns nothing, and its caller ignores the result.
+Hook<void*, const void*, char*, const char*, int, void*, void*, void*, void*, void*> register_function;
+
+}  // namespace launchcheck::guest::hooks

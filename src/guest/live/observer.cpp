@@ -1,0 +1,157 @@
+#include "guest/live/observer.hpp"
+
+#include <atomic>
+#include <utility>
+
+#include "guest/common/recorder.hpp"
+#include "guest/live/probe.hpp"
+#include "guest/live/registry.hpp"
+#include "hardware/cuda_errors.hpp"
+
+namespace launchcheck::guest {
+namespace {
+
+/// The runtime call that this thread is in.
+struct RuntimeCall {
+  int depth = 0;
+  bool chevrons_next = false;
+  bool chevrons = false;
+  Attempt attempt;
+  // What the driver said meanwhile.
+  bool reached_driver = false;
+  const void* driver_function = nullptr;
+  int driver_error = 0;
+  const char* failed_lookup = nullptr;
+  const void* failed_module = nullptr;
+};
+
+constinit thread_local RuntimeCall runtime_call;
+/// A stub whose look-up failed launches a null handle; this names its kernel.
+constinit thread_local const void* last_looked_up = nullptr;
+std::atomic<std::uint32_t> epoch = 0;
+
+/// All that is known of one attempt beside its shape.
+struct Circumstances {
+  const void* driver_function = nullptr;
+  const void* runtime_function = nullptr;
+  bool through_runtime = false;
+  bool chevrons = false;
+  int driver_error = 0;  ///< 0 if the driver was not reached
+  const void* module = nullptr;
+  const char* name = nullptr;
+  const void* image = nullptr;
+  const char* path = nullptr;
+};
+
+bool is_load_error(int code) {
+  return code == kNoKernelImage || code == kUnsupportedPtxVersion || code == kInvalidPtx || code == kInvalidImage;
+}
+
+/// After other errors, such as a bad handle, it is not safe to ask the driver about the function.
+bool function_is_sound(int code) {
+  return code == kSuccess || code == kInvalidValue || code == kOutOfMemory || code == kOutOfResources ||
+         code == kCooperativeTooLarge || code == kInvalidClusterSize || code == kNotSupported;
+}
+
+Record describe(const Attempt& attempt, const Circumstances& known, const Stack& stack) {
+  Record record = record_of(attempt, stack);
+  if (known.through_runtime) record.add("runtime_error", attempt.error);
+  if (known.driver_function != nullptr || known.driver_error != 0 || !known.through_runtime)
+    record.add("driver_error", known.driver_error);
+  if (known.chevrons || stack.passed_stub()) record.add("chevrons", 1);
+  add_device(record);
+
+  KernelOrigin origin = runtime_kernel(known.runtime_function);
+  origin.complete_from(driver_kernel(known.driver_function));
+  origin.complete_from({known.name != nullptr ? known.name : "", binary_of_module(known.module)});
+  if (known.driver_function != nullptr && function_is_sound(known.driver_error)) {
+    origin.complete_from({add_function(record, known.driver_function, attempt.argument_bytes >= 0), ""});
+  }
+  if (attempt.kind == Attempt::kLoad && known.path != nullptr) origin.binary = absolute_path(known.path);
+  // The sizes in an image that the driver calls invalid may lead outside it.
+  if (known.image != nullptr && known.driver_error != kInvalidImage)
+    record.add("image", save_attachment(image_bytes(known.image)));
+  return record.add("symbol", origin.symbol).add("binary", origin.binary);
+}
+
+void record_new(const Attempt& attempt, const Circumstances& known) {
+  if (!has_room_for(attempt)) return;
+  const Stack stack(host_function_of(known.runtime_function), false);
+  count_first(attempt, describe(attempt, known, stack));
+}
+
+void record_failure(Attempt attempt, const Circumstances& known) {
+  const Stack stack(host_function_of(known.runtime_function), true);
+  attempt.site = stack.hash() ^ std::hash<std::string_view>()(known.name != nullptr ? known.name : "");
+  protocol::Counter* counter = count_again(attempt);
+  if (counter == nullptr && has_room_for(attempt)) counter = count_first(attempt, describe(attempt, known, stack));
+  after_failure(attempt, counter);
+}
+
+void observe(Attempt attempt, int result, const Circumstances& known) {
+  if (result == kSuccess && attempt.kind == Attempt::kOptIn) return;
+  attempt.error = result;
+  attempt.context = current_context();
+  attempt.epoch = epoch.load(std::memory_order_relaxed);
+  if (result == kSuccess && count_again(attempt) != nullptr) return;
+  if (is_watched())
+    discreetly([&] { result == kSuccess ? record_new(attempt, known) : record_failure(attempt, known); });
+}
+
+}  // namespace
+
+void expect_chevron_launch() { runtime_call.chevrons_next = true; }
+
+void enter_runtime(const Attempt& attempt) {
+  if (runtime_call.depth++ > 0) return;
+  runtime_call = {.depth = 1, .chevrons = runtime_call.chevrons_next, .attempt = attempt};
+  const void* looked_up = std::exchange(last_looked_up, nullptr);
+  if (attempt.function == nullptr && runtime_call.chevrons) runtime_call.attempt.function = looked_up;
+}
+
+void leave_runtime(int result) {
+  if (runtime_call.depth == 0 || --runtime_call.depth > 0) return;
+  const RuntimeCall& call = runtime_call;
+  if (result == kSuccess && call.reached_driver) return;
+  observe(call.attempt, result,
+          {call.driver_function, call.attempt.function, true, call.chevrons, call.driver_error, call.failed_module,
+           call.failed_lookup});
+}
+
+void enter_lookup() { ++runtime_call.depth; }
+
+void leave_lookup(const void* host_function) {
+  --runtime_call.depth;
+  last_looked_up = host_function;
+}
+
+void driver_answered(Attempt attempt, int result) {
+  RuntimeCall& call = runtime_call;
+  if (call.depth == 0) return observe(attempt, result, {.driver_function = attempt.function, .driver_error = result});
+  call.reached_driver = true;
+  call.driver_function = attempt.function;
+  call.driver_error = result;
+  // A failure is recorded on leaving the runtime, whose own error code is then known.
+  if (result == kSuccess) observe(attempt, result, {attempt.function, call.attempt.function, true, call.chevrons});
+}
+
+void load_failed(int result, const void* image, const char* path) {
+  // The runtime loads every module of a program, and one that does not suit the GPU matters only if it is launched.
+  if (!is_load_error(result) || runtime_call.depth > 0 || is_runtime_image(image)) return;
+  observe({.function = image, .kind = Attempt::kLoad}, result, {.driver_error = result, .image = image, .path = path});
+}
+
+void lookup_failed(int result, const void* module, const char* name) {
+  if (!is_load_error(result)) return;
+  if (runtime_call.depth == 0) {
+    return observe({.function = module, .kind = Attempt::kLoad}, result,
+                   {.driver_error = result, .module = module, .name = name});
+  }
+  runtime_call.driver_error = result;
+  runtime_call.failed_module = module;
+  runtime_call.failed_lookup = name;
+}
+
+void code_unloaded() { ++epoch; }
+
+}  // namespace launchcheck::guest

@@ -1,0 +1,30 @@
+#pragma once
+
+// What the hooks saw, turned into records. A launch through the runtime passes two hooks, and gives one record.
+
+#include "guest/common/attempt.hpp"
+
+namespace launchcheck::guest {
+
+/// A `<<<>>>` launch is about to be made on this thread.
+void expect_chevron_launch();
+
+/// These two enclose a runtime call. `attempt.function` is a kernel's host function or its runtime handle.
+void enter_runtime(const Attempt& attempt);
+void leave_runtime(int result);
+
+/// These two enclose a stub's look-up of its kernel, whose failure is left for the launch that follows to report.
+void enter_lookup();
+void leave_lookup(const void* host_function);
+
+/// A driver call has returned. `attempt.function` is a CUfunction or a CUkernel.
+void driver_answered(Attempt attempt, int result);
+/// The driver would not load `image`, or the file at `path`.
+void load_failed(int result, const void* image, const char* path);
+/// The driver has no code for the kernel `name` of a module or library.
+void lookup_failed(int result, const void* module, const char* name);
+
+/// Function handles may be reused from now on.
+void code_unloaded();
+
+}  // namespace launchcheck::guest

@@ -1,0 +1,146 @@
+#include "guest/live/registry.hpp"
+
+#include <elf.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <unordered_map>
+
+#include "guest/common/loaded_object.hpp"
+
+namespace launchcheck::guest {
+namespace {
+
+struct DriverKernel {
+  const void* module;
+  std::string symbol;
+};
+
+struct ModuleSource {
+  const void* image;
+  std::string path;
+};
+
+struct Registry {
+  std::mutex lock;
+  std::unordered_map<const void*, const char*> symbols;  ///< by host function; the text is in the same object
+  std::unordered_map<const void*, const void*> host_functions;
+  std::unordered_map<const void*, ModuleSource> modules;
+  std::unordered_map<const void*, DriverKernel> driver_kernels;
+};
+
+Registry& registry() {
+  static Registry* const state = [] {
+    const auto unlock = [] { registry().lock.unlock(); };
+    pthread_atfork([] { registry().lock.lock(); }, unlock, unlock);
+    return new Registry;
+  }();
+  return *state;
+}
+
+template <typename Map>
+void put(Map Registry::*map, const void* key, typename Map::mapped_type value) {
+  const std::lock_guard held(registry().lock);
+  (registry().*map)[key] = std::move(value);
+}
+
+/// A value of zeros and empty strings if the key is unknown.
+template <typename Map>
+typename Map::mapped_type get(Map Registry::*map, const void* key) {
+  const std::lock_guard held(registry().lock);
+  const auto found = (registry().*map).find(key);
+  return found != (registry().*map).end() ? found->second : typename Map::mapped_type{};
+}
+
+template <typename Value>
+Value load_from(const void* start, std::size_t offset) {
+  Value value;
+  std::memcpy(&value, static_cast<const char*>(start) + offset, sizeof value);
+  return value;
+}
+
+bool image_starts_with(const void* image, std::string_view magic) {
+  return image != nullptr && std::strncmp(static_cast<const char*>(image), magic.data(), magic.size()) == 0;
+}
+
+}  // namespace
+
+void remember_host_function(const void* host_function, const char* symbol) {
+  put(&Registry::symbols, host_function, symbol);
+}
+
+void remember_runtime_handle(const void* handle, const void* host_function) {
+  put(&Registry::host_functions, handle, host_function);
+}
+
+void remember_module(const void* module, const void* image, const char* path) {
+  put(&Registry::modules, module, {image, path != nullptr ? absolute_path(path) : ""});
+}
+
+void forget_module(const void* module) {
+  const std::lock_guard held(registry().lock);
+  registry().modules.erase(module);
+  std::erase_if(registry().driver_kernels, [&](const auto& entry) { return entry.second.module == module; });
+}
+
+void remember_driver_kernel(const void* handle, const void* module, const char* symbol) {
+  put(&Registry::driver_kernels, handle, {module, symbol});
+}
+
+void remember_driver_alias(const void* function, const void* kernel) {
+  put(&Registry::driver_kernels, function, get(&Registry::driver_kernels, kernel));
+}
+
+const void* host_function_of(const void* function) {
+  const void* host_function = get(&Registry::host_functions, function);
+  return host_function != nullptr ? host_function : function;
+}
+
+KernelOrigin runtime_kernel(const void* function) {
+  const void* host_function = host_function_of(function);
+  const char* symbol = get(&Registry::symbols, host_function);
+  // No object holds it any more if its library was closed.
+  const auto object = object_holding(symbol != nullptr ? symbol : host_function);
+  if (!object) return driver_kernel(function);
+  return {symbol != nullptr ? symbol : "", object->path()};
+}
+
+KernelOrigin driver_kernel(const void* handle) {
+  const DriverKernel kernel = get(&Registry::driver_kernels, handle);
+  return {kernel.symbol, binary_of_module(kernel.module)};
+}
+
+std::string binary_of_module(const void* module) {
+  const ModuleSource source = get(&Registry::modules, module);
+  const auto object = source.image != nullptr ? object_holding(source.image) : std::nullopt;
+  return object ? object->path() : source.path;
+}
+
+bool is_runtime_image(const void* image) { return image_starts_with(image, "\xB1\x43\x62\x46"); }
+
+std::string_view image_bytes(const void* image) {
+  constexpr std::size_t kLargestCopied = 64 << 20;
+  std::size_t size = 0;
+  if (image_starts_with(image, "\x50\xED\x55\xBA")) {
+    size = load_from<std::uint16_t>(image, 6) + load_from<std::uint64_t>(image, 8);
+  } else if (image_starts_with(image, ELFMAG)) {
+    const auto header = load_from<Elf64_Ehdr>(image, 0);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64) return {};
+    size = std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
+                    header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
+  } else {
+    size = strnlen(static_cast<const char*>(image), kLargestCopied + 1);
+  }
+  return {static_cast<const char*>(image), size <= kLargestCopied ? size : 0};
+}
+
+std::string absolute_path(const char* path) {
+  char resolved[PATH_MAX];
+  return realpath(path, resolved) != nullptr ? resolved : path;
+}
+
+}  // namespace launchcheck::guest

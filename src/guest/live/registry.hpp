@@ -1,0 +1,38 @@
+#pragma once
+
+// The name and the file behind each handle that the runtime and the driver give out.
+
+#include <string>
+#include <string_view>
+
+namespace launchcheck::guest {
+
+struct KernelOrigin {
+  std::string symbol;
+  std::string binary;  ///< empty for code that was compiled at run time, or copied about in memory
+
+  void complete_from(const KernelOrigin& other) {
+    if (symbol.empty()) symbol = other.symbol;
+    if (binary.empty()) binary = other.binary;
+  }
+};
+
+void remember_host_function(const void* host_function, const char* symbol);
+void remember_runtime_handle(const void* handle, const void* host_function);
+void remember_module(const void* module, const void* image, const char* path);
+void forget_module(const void* module);
+void remember_driver_kernel(const void* handle, const void* module, const char* symbol);
+void remember_driver_alias(const void* function, const void* kernel);
+
+/// `function` is a host function or a runtime handle.
+const void* host_function_of(const void* function);
+KernelOrigin runtime_kernel(const void* function);
+KernelOrigin driver_kernel(const void* handle);
+std::string binary_of_module(const void* module);
+
+bool is_runtime_image(const void* image);
+/// A fat binary, cubin or PTX text that was given to the driver, up to its end; empty if it is very large.
+std::string_view image_bytes(const void* image);
+std::string absolute_path(const char* path);
+
+}  // namespace launchcheck::guest

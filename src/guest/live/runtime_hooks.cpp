@@ -1,0 +1,89 @@
+#include "guest/common/recorder.hpp"
+#include "guest/live/hooks.hpp"
+#include "guest/live/observer.hpp"
+#include "guest/live/registry.hpp"
+
+namespace launchcheck::guest::hooks {
+namespace {
+
+template <typename Call>
+int observed(const Attempt& attempt, Call call) {
+  enter_runtime(attempt);
+  const int result = call();
+  leave_runtime(result);
+  return result;
+}
+
+template <typename Call>
+int observed(const abi::KernelNode* node, Call call) {
+  return node != nullptr ? observed(attempt_from(*node), call) : call();
+}
+
+}  // namespace
+
+int runtime_launch(Real<const void*, Extent, Extent, void**, std::size_t, void*> real, const void* function,
+                   Extent grid, Extent block, void** arguments, std::size_t smem, void* stream) {
+  return observed({.function = function, .dynamic_smem = smem, .grid = grid, .block = block},
+                  [&] { return real(function, grid, block, arguments, smem, stream); });
+}
+
+int runtime_launch_cooperative(Real<const void*, Extent, Extent, void**, std::size_t, void*> real, const void* function,
+                               Extent grid, Extent block, void** arguments, std::size_t smem, void* stream) {
+  return observed({.function = function, .dynamic_smem = smem, .grid = grid, .block = block, .cooperative = true},
+                  [&] { return real(function, grid, block, arguments, smem, stream); });
+}
+
+int runtime_launch_ex(Real<const abi::RuntimeConfig*, const void*, void**> real, const abi::RuntimeConfig* config,
+                      const void* function, void** arguments) {
+  const auto call = [&] { return real(config, function, arguments); };
+  return config != nullptr ? observed(attempt_from(*config, function), call) : call();
+}
+
+int runtime_add_node(Real<void*, void*, void*, std::size_t, const abi::KernelNode*> real, void* added, void* graph,
+                     void* after, std::size_t count, const abi::KernelNode* node) {
+  return observed(node, [&] { return real(added, graph, after, count, node); });
+}
+
+int runtime_set_node(Real<void*, const abi::KernelNode*> real, void* handle, const abi::KernelNode* node) {
+  return observed(node, [&] { return real(handle, node); });
+}
+
+int runtime_set_exec_node(Real<void*, void*, const abi::KernelNode*> real, void* graph, void* handle,
+                          const abi::KernelNode* node) {
+  return observed(node, [&] { return real(graph, handle, node); });
+}
+
+int runtime_set_attribute(Real<const void*, int, int> real, const void* function, int attribute, int value) {
+  const auto call = [&] { return real(function, attribute, value); };
+  const auto attempt = opt_in_attempt(function, attribute, value);
+  return attempt ? observed(*attempt, call) : call();
+}
+
+int get_last_error(Real<> real) {
+  const int result = real();
+  if (result != 0) error_was_fetched();
+  return result;
+}
+
+int pop_configuration(Real<void*, void*, void*, void*> real, void* grid, void* block, void* smem, void* stream) {
+  const int result = real(grid, block, smem, stream);
+  if (result == 0) expect_chevron_launch();
+  return result;
+}
+
+int get_kernel(Real<void**, const void*> real, void** handle, const void* host_function) {
+  enter_lookup();
+  const int result = real(handle, host_function);
+  leave_lookup(host_function);
+  if (result == 0) discreetly([&] { remember_runtime_handle(*handle, host_function); });
+  return result;
+}
+
+int register_function(Real<void*, const void*, char*, const char*, int, void*, void*, void*, void*, void*> real,
+                      void* module, const void* host_function, char* device_function, const char* symbol, int limit,
+                      void* thread, void* block, void* block_size, void* grid_size, void* warp_size) {
+  discreetly([&] { remember_host_function(host_function, symbol); });
+  return real(module, host_function, device_function, symbol, limit, thread, block, block_size, grid_size, warp_size);
+}
+
+}  // namespace launchcheck::guest::hooks

@@ -1,0 +1,64 @@
+// A static runtime is called directly, so a preloaded library sees only what it passes on to the driver. To see its
+// own refusals and cudaGetLastError, its functions are patched; where it has no symbols, CUPTI reports them.
+
+#include <cstdlib>
+
+#include "guest/common/arrival.hpp"
+#include "guest/common/journal.hpp"
+#include "guest/common/object_file.hpp"
+#include "guest/common/patcher.hpp"
+#include "guest/live/cupti.hpp"
+#include "guest/live/interpose.hpp"
+
+namespace launchcheck::guest {
+namespace {
+
+/// True if launches and cudaGetLastError can both be seen.
+bool patch_runtime(const LoadedObject& object, const ObjectFile& file) {
+  Patcher patcher(object);
+  int essentials = 0;
+  file.for_each_cuda_function([&](std::string_view name, std::span<unsigned char> code) {
+    // __cudaLaunchKernel only jumps to cudaLaunchKernel.
+    if (!has_hook(name) || name.starts_with("__cudaLaunchKernel")) return;
+    if (!Patcher::is_redirected(code)) {
+      void* original = patcher.keep_original(code);
+      void* hook = original != nullptr ? hooked(name, original) : nullptr;
+      if (hook == original || !patcher.redirect(code, hook)) return;
+    }
+    if (name == "cudaLaunchKernel" || name == "cudaGetLastError") ++essentials;
+  });
+  return essentials == 2;
+}
+
+/// NVIDIA's libraries check their own launches.
+bool is_nvidia_library(const LoadedObject& object) {
+  const std::string name = object.file_name();
+  for (const char* prefix : {"libcublas", "libcudnn", "libcufft", "libcufile", "libcupti", "libcurand", "libcusolver",
+                             "libcusparse", "libcutensor", "libnccl", "libnpp", "libnv"}) {
+    if (name.starts_with(prefix)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void on_object_loaded(const LoadedObject& object) {
+  const char* setting = std::getenv(protocol::kMethodVariable);
+  const std::string_view method = setting != nullptr ? setting : "auto";
+  const bool is_executable = object.name.empty();
+  if (method == "cupti") {
+    if (is_executable) request_cupti();
+    return;
+  }
+  const ObjectFile file(object);
+  if (!file.has_kernels() ||
+      (file.links_dynamically("__cudaRegisterFatBinary") && !file.has_symbol("cudaGetExportTable")))
+    return;
+  if (patch_runtime(object, file) || is_nvidia_library(object)) return;
+  if (is_executable && method == "auto" && request_cupti()) return;
+  add_caveat(object.file_name() +
+             " holds a static CUDA runtime that cannot be watched from outside, so grid and block sizes that a runtime "
+             "before CUDA 13 refuses itself are missed, as is whether errors are checked; --method cupti sees both");
+}
+
+}  // namespace launchcheck::guest

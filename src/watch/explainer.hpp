@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "analysis/binaries.hpp"
+#include "watch/recording.hpp"
+
+namespace launchcheck {
+
+/// The error that the program got; 0 for success.
+int error_of(const Event& event);
+/// False for errors that say nothing of the launch itself, such as an earlier kernel's fault.
+bool is_launch_error(int code);
+
+/// Turns what a guest recorded into verdicts. The GPU's own answer is the verdict, and the model explains it.
+class Explainer {
+ public:
+  /// Empty if the event names no GPU whose limits are known. Events must come in each process's order.
+  std::optional<Verdict> explain(const Event& event);
+
+ private:
+  GpuHandle gpu_of(const Event& event);
+  KernelHandle kernel_of(const Event& event, const Scenario& scenario, bool reads_binary);
+  void add_opt_in(const Event& event, Scenario& scenario);
+
+  Binaries binaries_;
+  std::map<std::string, GpuHandle> gpus_;
+  std::map<std::string, std::optional<Version>> drivers_;
+  /// The value of each kernel's last refused opt-in, by process and symbol.
+  std::map<std::pair<std::string, std::string>, std::int64_t> refused_;
+};
+
+}  // namespace launchcheck

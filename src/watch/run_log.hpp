@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "watch/explainer.hpp"
+
+namespace launchcheck {
+
+/// What one run of a program showed.
+struct RunResult {
+  std::vector<Verdict> verdicts;  ///< one for each distinct launch, in the order first seen
+  std::int64_t launches = 0;
+  std::int64_t failed_launches = 0;
+  int exit_status = 0;
+  Warnings warnings;
+};
+
+/// Gathers the distinct launches of all of a program's processes.
+class RunLog {
+ public:
+  /// `on_news` gets each failure, refused opt-in or disagreement when it is first seen. Good launches get their
+  /// source lines only if `locates_all` is set, as that reads debug information.
+  RunLog(const std::string& folder, bool locates_all, std::function<void(const Verdict&)> on_news);
+
+  void catch_up();
+  RunResult finish();
+
+ private:
+  struct Source {
+    std::size_t id;
+    std::optional<std::size_t> verdict;  ///< empty where there is no GPU to judge by
+    bool is_launch;
+    bool failed;
+    bool chevrons;
+  };
+
+  void add(const Event& event);
+  void locate(const Event& event, Sighting& sighting);
+  void note_unexplained(const Event& event);
+  void warn(const std::string& warning);
+
+  Recording recording_;
+  bool locates_all_;
+  std::function<void(const Verdict&)> on_news_;
+  Explainer explainer_;
+  CallSites call_sites_;
+  RunResult result_;
+  std::map<std::string, std::size_t> verdict_by_identity_;
+  std::map<std::string, std::vector<Source>> sources_;  ///< by process
+  std::set<int> other_errors_shown_;
+};
+
+}  // namespace launchcheck

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace launchcheck {
+
+/// The environment that loads the guest library `name` and has it record into `folder`.
+std::map<std::string, std::string> guest_environment(std::string_view name, const std::string& folder);
+
+/// Empty if there is none.
+std::string find_cupti();
+
+/// Fills in %p (process id), %r (rank), %h (host) and %%. Under a launcher, a file name with none of these gets the
+/// rank before its extension, so that the ranks do not overwrite each other.
+std::string per_process_name(const std::string& pattern);
+
+}  // namespace launchcheck
