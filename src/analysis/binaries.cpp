@@ -38,9 +38,10 @@ KernelHandle Binaries::kernel(const std::string& path, const std::string& symbol
         symbol, path, "it was compiled or unpacked at run time, so there are numbers only for the GPU that it ran on");
   }
   const KernelSet* set = open(path, gpus);
-  if (set == nullptr) return unknown_kernel(symbol, path, files_[path].failure + "; give the binary as INPUT");
-  if (auto found = same_kernel_in(*set, symbol)) return found;
-  return unknown_kernel(symbol, path, path + " does not hold this kernel in the code for this GPU");
+  if (auto found = set != nullptr ? same_kernel_in(*set, symbol) : nullptr) return found;
+  const std::string cause =
+      set != nullptr ? path + ": this kernel is not in its code for this GPU" : files_[path].failure;
+  return unknown_kernel(symbol, path, cause + "; unless it was compiled at run time, give its binary as INPUT");
 }
 
 }  // namespace launchcheck

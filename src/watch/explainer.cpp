@@ -89,6 +89,11 @@ std::string remark_on(int error, const Verdict& verdict, bool agrees) {
       expected);
 }
 
+/// The driver checks a graph node's registers only when the graph is instantiated, and the node may change until then.
+bool awaits_graph(const Event& event, const Verdict& verdict) {
+  return error_of(event) == kSuccess && verdict.fails() && (event.kind == "node" || event.fields.contains("captured"));
+}
+
 void adopt_outcome(const Event& event, Verdict& verdict) {
   const int error = error_of(event);
   const bool judged = error == kSuccess || is_launch_error(error);
@@ -195,7 +200,14 @@ std::optional<Verdict> Explainer::explain(const Event& event) {
     scenario.kernel = kernel_of(event, scenario, true);
     verdict = check(scenario);
   }
-  adopt_outcome(event, verdict);
+  if (awaits_graph(event, verdict)) {
+    verdict.sighting = {
+        .binary = event.text("binary"),
+        .remark = "CUDA takes this into a graph, and gives the error only when the graph is instantiated"};
+    verdict.launches.reset();
+  } else {
+    adopt_outcome(event, verdict);
+  }
   return verdict;
 }
 

@@ -31,13 +31,15 @@ std::string identity_of(const Event& event, const Verdict& verdict) {
   std::string identity =
       formatted("{}\n{}\n{}\n{}", verdict.symbol, event.text("binary"), scenario.gpu->name, error_of(event));
   for (const Column& column : columns()) identity += "\n" + column.get(scenario);
-  if (error_of(event) == kSuccess && !verdict.fails()) return identity;
+  if (error_of(event) == kSuccess && verdict.launches == true) return identity;
   for (const auto& location : {verdict.sighting->location, verdict.sighting->python_location}) {
     if (location)
       identity += formatted("\n{}:{} {}", location->file, location->line, location->line > 0 ? "" : location->function);
   }
   return identity;
 }
+
+bool awaits_its_graph(const Verdict& verdict) { return !verdict.launches && verdict.errors.runtime; }
 
 Finding unchecked_finding() {
   return {Rule::kUnchecked,
@@ -76,12 +78,30 @@ void RunLog::note_unexplained(const Event& event) {
   }
 }
 
+void RunLog::blame_graph_nodes(const Event& event) {
+  bool explained = false;
+  for (Source& source : sources_[event.process]) {
+    if (!source.verdict || !source.in_graph) continue;
+    Verdict& verdict = result_.verdicts[*source.verdict];
+    source.failed = explained = true;
+    if (verdict.fails()) continue;
+    verdict.launches = false;
+    verdict.sighting->observed = true;
+    verdict.sighting->model_agrees = verdict.errors.driver == error_of(event);
+    verdict.errors = {error_of(event), error_of(event)};
+    on_news_(verdict);
+  }
+  if (!explained)
+    warn(formatted("a graph failed with error {}, which none of its kernel nodes explains", error_of(event)));
+}
+
 void RunLog::add(const Event& event) {
   if (event.kind == "process" && event.number("format") != protocol::kFormat)
     fail("the guest library is from another release");
   if (event.kind == "caveat") warn(event.text("text"));
   const auto id = event.number("id");
   if (!id) return;
+  if (event.kind == "graph") return blame_graph_nodes(event);
   const int error = error_of(event);
   auto verdict = explainer_.explain(event);
   const bool failed = verdict ? verdict->fails() : error != kSuccess && event.kind != "opt_in";
@@ -91,10 +111,11 @@ void RunLog::add(const Event& event) {
   if (!verdict) return note_unexplained(event);
 
   const bool is_news = failed || error != kSuccess || verdict->sighting->model_agrees == false;
-  if (is_news || locates_all_) locate(event, *verdict->sighting);
+  if (is_news || locates_all_ || awaits_its_graph(*verdict)) locate(event, *verdict->sighting);
   const auto [position, is_new] =
       verdict_by_identity_.try_emplace(identity_of(event, *verdict), result_.verdicts.size());
   source.verdict = position->second;
+  source.in_graph = awaits_its_graph(*verdict);
   if (!is_new) return;
   result_.verdicts.push_back(std::move(*verdict));
   // After a kernel's fault every launch fails alike, and only the first says anything.
@@ -137,6 +158,11 @@ RunResult RunLog::finish() {
   if (unrecorded > 0)
     warn(formatted("{} beyond the cap of {} distinct ones a process are counted, but not listed",
                    counted(unrecorded, "launch"), protocol::kMostLaunches));
+  for (const Verdict& verdict : result_.verdicts) {
+    if (!awaits_its_graph(verdict)) continue;
+    warn(formatted("a graph node of `{}` was not launched, and would have failed: {}", verdict.kernel,
+                   verdict.findings.front().message));
+  }
   for (const auto& [index, fetched] : was_fetched) {
     if (!fetched) result_.verdicts[index].findings.push_back(unchecked_finding());
   }

@@ -36,9 +36,11 @@ class RunLog {
     bool is_launch;
     bool failed;
     bool chevrons;
+    bool in_graph = false;  ///< a node that fails if its graph is instantiated
   };
 
   void add(const Event& event);
+  void blame_graph_nodes(const Event& event);
   void locate(const Event& event, Sighting& sighting);
   void note_unexplained(const Event& event);
   void warn(const std::string& warning);

@@ -70,7 +70,7 @@ def test_exit_status(watch, command, ours, theirs):
 
 
 def test_a_missing_command(watch, launchcheck):
-    assert "no-such-program" in watch.text("no-such-program", status=127).stderr
+    assert "no-such-program" in watch.text("no-such-program", status=2).stderr
     assert "COMMAND" in launchcheck("run", status=2).stderr.upper()
 
 

@@ -36,7 +36,7 @@ def test_only_an_error_that_is_never_fetched_is_unchecked(program, method):
         ("direct", "registers", [701], 1),
         ("cooperative", "cooperative", [0, 720], 2),
         ("cluster", "cluster", [0, 912], 2),
-        ("capture", "registers", [701], 2),
+        ("capture", "registers", [0, 701], 2),
     ],
 )
 def test_a_failure_that_the_program_sees_is_explained(program, scenario, rule, errors, launches):

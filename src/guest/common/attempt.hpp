@@ -9,7 +9,7 @@ namespace launchcheck::guest {
 
 /// One call that asks for a launch, or prepares one. It has no padding, and is compared and hashed as bytes.
 struct Attempt {
-  enum Kind : std::uint8_t { kLaunch, kGraphNode, kOptIn, kLoad };
+  enum Kind : std::uint8_t { kLaunch, kGraphNode, kOptIn, kLoad, kGraph };
 
   const void* function = nullptr;
   const void* context = nullptr;

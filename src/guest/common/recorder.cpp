@@ -89,7 +89,7 @@ protocol::Counter* count_again(const Attempt& attempt) {
 }
 
 Record record_of(const Attempt& attempt, const Stack& stack) {
-  static constexpr std::string_view kKinds[] = {"launch", "node", "opt_in", "load"};
+  static constexpr std::string_view kKinds[] = {"launch", "node", "opt_in", "load", "graph"};
   Record record(kKinds[attempt.kind]);
   if (attempt.kind == Attempt::kOptIn) record.add("asked", static_cast<long long>(attempt.dynamic_smem));
   if (attempt.kind == Attempt::kLaunch || attempt.kind == Attempt::kGraphNode) {

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "guest/common/recorder.hpp"
 #include "guest/live/interpose.hpp"
 #include "guest/live/observer.hpp"
+#include "guest/live/registry.hpp"
 
 namespace launchcheck::guest {
 namespace {
@@ -26,6 +28,7 @@ struct CallbackData {
   const char* name;
   const void* parameters;
   const int* result;
+  const char* symbol;
 };
 
 enum class Call : char {
@@ -38,11 +41,15 @@ enum class Call : char {
   kSetNode,
   kSetExecNode,
   kSetAttribute,
-  kLastError
+  kLastError,
+  kGetHandle
 };
 
 Call calls[kMostCallbacks];
 bool cupti_requested = false;
+bool cupti_started = false;
+/// Until the program asks for a kernel's handle, one that is launched can only have come from nvcc's stub.
+std::atomic<bool> program_has_handles = false;
 
 Call call_named(std::string_view name) {
   static constexpr std::pair<std::string_view, Call> kCalls[] = {
@@ -54,6 +61,8 @@ Call call_named(std::string_view name) {
       {"cudaGraphKernelNodeSetParams_", Call::kSetNode},
       {"cudaGraphExecKernelNodeSetParams_", Call::kSetExecNode},
       {"cudaFuncSetAttribute_", Call::kSetAttribute},
+      {"cudaGetKernel_", Call::kGetHandle},
+      {"cudaLibraryGetKernel_", Call::kGetHandle},
       {"cudaGetLastError_", Call::kLastError},
       {"cudaPeekAtLastError_", Call::kLastError}};
   for (const auto& [prefix, call] : kCalls) {
@@ -95,17 +104,33 @@ std::optional<Attempt> attempt_in(Call call, const void* parameters) {
   return attempt_from(*static_cast<const abi::KernelNode*>(subject));
 }
 
+/// Makes up for the registrations and stubs that a stripped runtime hides.
+void identify(const void* function, const char* symbol) {
+  if (!object_holding(function)) {
+    if (!program_has_handles) mark_chevron_launch();
+  } else if (object_holding(symbol)) {
+    remember_host_function(function, symbol);
+  }
+}
+
 void on_runtime_call(void* /*user_data*/, int /*domain*/, unsigned id, const CallbackData* data) {
   const Call call = calls[id];
   if (call == Call::kLastError) {
     if (data->is_exit != 0 && *data->result != 0) error_was_fetched();
     return;
   }
+  if (call == Call::kGetHandle) {
+    program_has_handles = true;
+    return;
+  }
   const auto attempt = attempt_in(call, data->parameters);
   if (!attempt) return;
-  if (data->is_exit != 0) return leave_runtime(*data->result);
-  if (call == Call::kChevrons) expect_chevron_launch();
-  enter_runtime(*attempt);
+  if (data->is_exit == 0) {
+    if (call == Call::kChevrons) expect_chevron_launch();
+    return enter_runtime(*attempt);
+  }
+  if (*data->result != 0 && call == Call::kLaunch) discreetly([&] { identify(attempt->function, data->symbol); });
+  leave_runtime(*data->result);
 }
 
 bool subscribe() {
@@ -130,6 +155,7 @@ bool subscribe() {
 }  // namespace
 
 bool request_cupti() {
+  if (cupti_requested) return true;
   const std::string self = object_holding(&cupti_requested).value().path();
   const char* other_tool = std::getenv(kInjectionVariable);
   if (std::getenv(protocol::kCuptiVariable) == nullptr) {
@@ -145,7 +171,8 @@ bool request_cupti() {
 /// The driver calls this in the library that CUDA_INJECTION64_PATH names.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   discreetly([] {
-    if (!std::exchange(cupti_requested, false) || std::getenv(protocol::kCuptiVariable) == nullptr || subscribe())
+    if (!cupti_requested || std::exchange(cupti_started, true) || std::getenv(protocol::kCuptiVariable) == nullptr ||
+        subscribe())
       return;
     add_caveat(
         "CUPTI did not start, so launches that a static runtime refuses itself, and unchecked errors, are missed");

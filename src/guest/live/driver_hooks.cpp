@@ -17,9 +17,9 @@ std::int64_t buffer_size_in(void** extra) {
   return -1;
 }
 
-int answered(Attempt attempt, void** extra, int result) {
+int answered(Attempt attempt, void** extra, int result, void* stream = nullptr) {
   attempt.argument_bytes = buffer_size_in(extra);
-  driver_answered(attempt, result);
+  driver_answered(attempt, result, stream);
   return result;
 }
 
@@ -67,7 +67,7 @@ int launch(
     void* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned smem,
     void* stream, void** arguments, void** extra) {
   return answered({.function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}}, extra,
-                  real(function, gx, gy, gz, bx, by, bz, smem, stream, arguments, extra));
+                  real(function, gx, gy, gz, bx, by, bz, smem, stream, arguments, extra), stream);
 }
 
 int launch_cooperative(
@@ -76,13 +76,13 @@ int launch_cooperative(
     void* stream, void** arguments) {
   return answered(
       {.function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}, .cooperative = true},
-      nullptr, real(function, gx, gy, gz, bx, by, bz, smem, stream, arguments));
+      nullptr, real(function, gx, gy, gz, bx, by, bz, smem, stream, arguments), stream);
 }
 
 int launch_ex(Real<const abi::DriverConfig*, void*, void**, void**> real, const abi::DriverConfig* config,
               void* function, void** arguments, void** extra) {
   const int result = real(config, function, arguments, extra);
-  return config != nullptr ? answered(attempt_from(*config, function), extra, result) : result;
+  return config != nullptr ? answered(attempt_from(*config, function), extra, result, config->stream) : result;
 }
 
 int add_kernel_node(Real<void*, void*, void*, std::size_t, const abi::KernelNode*> real, void* added, void* graph,
@@ -107,6 +107,13 @@ int set_node(Real<void*, const abi::KernelNode*> real, void* handle, const abi::
 int set_exec_node(Real<void*, void*, const abi::KernelNode*> real, void* graph, void* handle,
                   const abi::KernelNode* node) {
   return node_answered(node, real(graph, handle, node));
+}
+
+int use_graph(Real<void*, void*, void*, void*, void*> real, void* first, void* second, void* third, void* fourth,
+              void* fifth) {
+  const int result = real(first, second, third, fourth, fifth);
+  if (result != 0) graph_failed(result);
+  return result;
 }
 
 int set_function_attribute(Real<void*, int, int> real, void* function, int attribute, int value) {

@@ -19,6 +19,13 @@
   X(cuGraphKernelNodeSetParams_v2, set_node, 2) \
   X(cuGraphExecKernelNodeSetParams, set_exec_node, 3) \
   X(cuGraphExecKernelNodeSetParams_v2, set_exec_node, 3) \
+  X(cuGraphInstantiate, use_graph, 5) \
+  X(cuGraphInstantiate_v2, use_graph, 5) \
+  X(cuGraphInstantiateWithFlags, use_graph, 5) \
+  X(cuGraphInstantiateWithParams, use_graph, 5) \
+  X(cuGraphInstantiateWithParams_ptsz, use_graph, 5) \
+  X(cuGraphLaunch, use_graph, 5) \
+  X(cuGraphLaunch_ptsz, use_graph, 5) \
   X(cuFuncSetAttribute, set_function_attribute, 3) \
   X(cuKernelSetAttribute, set_kernel_attribute, 4) \
   X(cuModuleLoad, load_module_file, 2) \

@@ -28,6 +28,8 @@ Hook<void*, void*, void*, std::size_t, const abi::GraphNode*> add_node;
 Hook<void*, void*, void*, void*, std::size_t, const abi::GraphNode*> add_node_v2;
 Hook<void*, const abi::KernelNode*> set_node;
 Hook<void*, void*, const abi::KernelNode*> set_exec_node;
+/// Every form of instantiating and launching a graph. Their arguments are at most five, all passed in registers.
+Hook<void*, void*, void*, void*, void*> use_graph;
 Hook<void*, int, int> set_function_attribute;
 Hook<int, int, void*, int> set_kernel_attribute;
 Hook<void**, const char*> load_module_file;

@@ -84,6 +84,13 @@ void* definition_for(const LoadedObject& object, const char* name) {
   return function != nullptr && !is_ours(function) ? function : nullptr;
 }
 
+/// Only the executable comes before this library, so only its RTLD_NEXT would find our exports.
+__attribute__((noinline)) bool is_executable(const void* address) {
+  bool found = false;
+  discreetly([&] { found = loaded_objects().front().holds(address); });
+  return found;
+}
+
 bool is_cuda_library(const LoadedObject& object) { return object.file_name().starts_with("libcuda"); }
 
 __attribute__((noinline)) void* hooked_dlsym(void* handle, const char* name, const void* caller) {
@@ -147,7 +154,11 @@ void* next_definition(const char* name, const void* caller) {
 // CMake builds the guests with the optimisation that makes it one.
 extern "C" __attribute__((visibility("default"))) void* dlsym(void* handle, const char* name) noexcept {
   using namespace launchcheck::guest;
-  const bool may_be_cuda = handle != RTLD_NEXT && (name[0] == '_' || (name[0] == 'c' && name[1] == 'u'));
-  if (may_be_cuda && has_hook(name)) return hooked_dlsym(handle, name, __builtin_return_address(0));
+  // A sanitizer calls this before the C library's string functions work.
+  const char* stem = name[0] == '_' && name[1] == '_' ? name + 2 : name;
+  const void* caller = __builtin_return_address(0);
+  if (stem[0] == 'c' && stem[1] == 'u' && has_hook(name) && (handle != RTLD_NEXT || is_executable(caller))) {
+    return hooked_dlsym(handle, name, caller);
+  }
   return libc_dlsym()(handle, name);
 }

@@ -41,6 +41,7 @@ struct Circumstances {
   const char* name = nullptr;
   const void* image = nullptr;
   const char* path = nullptr;
+  void* stream = nullptr;
 };
 
 bool is_load_error(int code) {
@@ -66,6 +67,8 @@ Record describe(const Attempt& attempt, const Circumstances& known, const Stack&
   origin.complete_from({known.name != nullptr ? known.name : "", binary_of_module(known.module)});
   if (known.driver_function != nullptr && function_is_sound(known.driver_error)) {
     origin.complete_from({add_function(record, known.driver_function, attempt.argument_bytes >= 0), ""});
+    if (attempt.error == kSuccess && attempt.kind == Attempt::kLaunch && is_capturing(known.stream))
+      record.add("captured", 1);
   }
   if (attempt.kind == Attempt::kLoad && known.path != nullptr) origin.binary = absolute_path(known.path);
   // The sizes in an image that the driver calls invalid may lead outside it.
@@ -102,6 +105,8 @@ void observe(Attempt attempt, int result, const Circumstances& known) {
 
 void expect_chevron_launch() { runtime_call.chevrons_next = true; }
 
+void mark_chevron_launch() { runtime_call.chevrons = true; }
+
 void enter_runtime(const Attempt& attempt) {
   if (runtime_call.depth++ > 0) return;
   runtime_call = {.depth = 1, .chevrons = runtime_call.chevrons_next, .attempt = attempt};
@@ -125,14 +130,24 @@ void leave_lookup(const void* host_function) {
   last_looked_up = host_function;
 }
 
-void driver_answered(Attempt attempt, int result) {
+void driver_answered(Attempt attempt, int result, void* stream) {
   RuntimeCall& call = runtime_call;
-  if (call.depth == 0) return observe(attempt, result, {.driver_function = attempt.function, .driver_error = result});
+  if (call.depth == 0)
+    return observe(attempt, result, {.driver_function = attempt.function, .driver_error = result, .stream = stream});
   call.reached_driver = true;
   call.driver_function = attempt.function;
   call.driver_error = result;
   // A failure is recorded on leaving the runtime, whose own error code is then known.
-  if (result == kSuccess) observe(attempt, result, {attempt.function, call.attempt.function, true, call.chevrons});
+  if (result == kSuccess)
+    observe(attempt, result,
+            {.driver_function = attempt.function,
+             .runtime_function = call.attempt.function,
+             .through_runtime = true,
+             .stream = stream});
+}
+
+void graph_failed(int result) {
+  if (function_is_sound(result)) observe({.kind = Attempt::kGraph}, result, {.driver_error = result});
 }
 
 void load_failed(int result, const void* image, const char* path) {

@@ -9,6 +9,9 @@ namespace launchcheck::guest {
 /// A `<<<>>>` launch is about to be made on this thread.
 void expect_chevron_launch();
 
+/// The runtime call that this thread is in is a `<<<>>>` launch.
+void mark_chevron_launch();
+
 /// These two enclose a runtime call. `attempt.function` is a kernel's host function or its runtime handle.
 void enter_runtime(const Attempt& attempt);
 void leave_runtime(int result);
@@ -18,7 +21,9 @@ void enter_lookup();
 void leave_lookup(const void* host_function);
 
 /// A driver call has returned. `attempt.function` is a CUfunction or a CUkernel.
-void driver_answered(Attempt attempt, int result);
+void driver_answered(Attempt attempt, int result, void* stream);
+/// A graph was not instantiated, or not launched.
+void graph_failed(int result);
 /// The driver would not load `image`, or the file at `path`.
 void load_failed(int result, const void* image, const char* path);
 /// The driver has no code for the kernel `name` of a module or library.

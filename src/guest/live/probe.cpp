@@ -75,6 +75,13 @@ const void* current_context() {
   return context;
 }
 
+bool is_capturing(void* stream) {
+  // The legacy default stream is never captured, so a null one matters only as the per-thread stream.
+  void* const per_thread_stream = reinterpret_cast<void*>(2);
+  int status = 0;
+  return ask_driver("cuStreamIsCapturing", stream != nullptr ? stream : per_thread_stream, &status) && status != 0;
+}
+
 void add_device(Record& record) {
   const int device = current_device();
   char name[256] = {};

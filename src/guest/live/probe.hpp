@@ -9,6 +9,7 @@
 namespace launchcheck::guest {
 
 const void* current_context();
+bool is_capturing(void* stream);
 /// Adds the current GPU and the driver's version.
 void add_device(Record& record);
 /// Adds the numbers of a CUfunction or CUkernel. Returns its name, if the driver is new enough to tell.

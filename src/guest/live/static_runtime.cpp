@@ -13,13 +13,13 @@
 namespace launchcheck::guest {
 namespace {
 
-/// True if launches and cudaGetLastError can both be seen.
-bool patch_runtime(const LoadedObject& object, const ObjectFile& file) {
+/// True if launches and cudaGetLastError can both be seen. With `names_only`, patches just the functions that name
+/// kernels and mark `<<<>>>` launches, which CUPTI does not report.
+bool patch_runtime(const LoadedObject& object, const ObjectFile& file, bool names_only) {
   Patcher patcher(object);
   int essentials = 0;
   file.for_each_cuda_function([&](std::string_view name, std::span<unsigned char> code) {
-    // __cudaLaunchKernel only jumps to cudaLaunchKernel.
-    if (!has_hook(name) || name.starts_with("__cudaLaunchKernel")) return;
+    if (!has_hook(name) || (names_only && (!name.starts_with("__") || name.starts_with("__cudaLaunch")))) return;
     if (!Patcher::is_redirected(code)) {
       void* original = patcher.keep_original(code);
       void* hook = original != nullptr ? hooked(name, original) : nullptr;
@@ -46,15 +46,12 @@ void on_object_loaded(const LoadedObject& object) {
   const char* setting = std::getenv(protocol::kMethodVariable);
   const std::string_view method = setting != nullptr ? setting : "auto";
   const bool is_executable = object.name.empty();
-  if (method == "cupti") {
-    if (is_executable) request_cupti();
-    return;
-  }
+  const bool by_cupti = method == "cupti" && request_cupti();
   const ObjectFile file(object);
   if (!file.has_kernels() ||
       (file.links_dynamically("__cudaRegisterFatBinary") && !file.has_symbol("cudaGetExportTable")))
     return;
-  if (patch_runtime(object, file) || is_nvidia_library(object)) return;
+  if (patch_runtime(object, file, by_cupti) || by_cupti || is_nvidia_library(object)) return;
   if (is_executable && method == "auto" && request_cupti()) return;
   add_caveat(object.file_name() +
              " holds a static CUDA runtime that cannot be watched from outside, so grid and block sizes that a runtime "

@@ -119,6 +119,7 @@ void propose_parameters(const Situation& at, std::vector<Fix>& fixes) {
 std::vector<Fix> propose_build_fixes(const Situation& at, const Finding& finding) {
   std::vector<Fix> fixes;
   const bool is_error = finding.severity == Severity::kError;
+  if (finding.rule == Rule::kNoImage && at.source == CodeSource::kUnreadable) return fixes;
   if (finding.rule == Rule::kJit || finding.rule == Rule::kNoImage) return {rebuild(at)};
   if (!is_error && finding.rule != Rule::kRegisters) return fixes;
   switch (finding.rule) {

@@ -32,6 +32,11 @@ std::string refused_opt_in(const Situation& at) {
                    at.most_opt_in());
 }
 
+/// On Hopper, the one generation measured, the driver keeps 576 bytes of each thread's local memory for itself.
+std::int64_t largest_stack(const Architecture& arch) {
+  return arch.local_per_thread - (arch.capability.sm == 90 ? 576 : 0);
+}
+
 /// The driver sets a stack aside for every thread that the GPU can hold, however few the launch has.
 std::int64_t stacks_held(const Architecture& arch, const GpuSize& size) {
   return arch.max_threads_per_sm() * *size.sm_count;
@@ -96,7 +101,7 @@ void check_dynamic_smem(const Situation& at, Tally& tally) {
 }
 
 std::int64_t stack_limit(const Situation& at) {
-  auto limit = at.arch.local_per_thread;
+  auto limit = largest_stack(at.arch);
   for (const GpuSize& size : at.gpu.sizes) {
     if (is_measurable(size)) limit = std::min(limit, surely_usable(size) / stacks_held(at.arch, size));
   }
@@ -105,11 +110,11 @@ std::int64_t stack_limit(const Situation& at) {
 
 void check_stack_size(const Situation& at, Tally& tally) {
   warn_of_stack_use(at, tally);
-  if (at.resources.stack <= at.arch.local_per_thread) return;
+  if (at.resources.stack <= largest_stack(at.arch)) return;
   tally.error(Rule::kLocalMemory, from_both(kInvalidValue), [&](Finding& finding) {
     finding.message = formatted("each thread needs {} bytes of stack, and the limit is {}", *at.resources.stack,
-                                at.arch.local_per_thread);
-    finding.gauge = {*at.resources.stack, at.arch.local_per_thread, "bytes of stack per thread"};
+                                largest_stack(at.arch));
+    finding.gauge = {*at.resources.stack, largest_stack(at.arch), "bytes of stack per thread"};
   });
 }
 

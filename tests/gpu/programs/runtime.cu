@@ -57,6 +57,8 @@ void capture() {
   say(cudaGetLastError());
   cudaGraph_t graph;
   cudaStreamEndCapture(stream, &graph);
+  cudaGraphExec_t executable;
+  say(cudaGraphInstantiateWithFlags(&executable, graph, 0));
 }
 
 // The first error on the way from a kernel node to its launch.
