@@ -8,6 +8,7 @@
 #include "analysis/wishes.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "hardware/nvidia_libraries.hpp"
 #include "read/demangle.hpp"
 
 namespace launchcheck {
@@ -16,6 +17,10 @@ namespace {
 bool image_lacks_kernel(const Scenario& scenario) {
   const Situation at(scenario);
   return at.build != nullptr && at.build->lacks_kernel;
+}
+
+bool is_chosen_by_library(const Wish& wish, Capability gpu) {
+  return wish.recorded && wish.recorded->arch != gpu && is_nvidia_library(wish.recorded->sighting.binary);
 }
 
 /// Finds each wish's kernels: in the inputs, else for a recorded launch in its own numbers or binary.
@@ -94,9 +99,14 @@ std::vector<Question> expand(const Request& request, Warnings& warnings) {
   const auto wishes = wishes_of(request, warnings);
   KernelFinder finder(request.inputs, wishes);
   std::vector<Question> questions;
+  std::set<std::string> libraries;
   for (const Wish& wish : wishes) {
     for (const KernelHandle& kernel : finder.kernels(wish)) {
       for (const GpuHandle& gpu : wish.gpus) {
+        if (!kernel && is_chosen_by_library(wish, gpu->arch.capability)) {
+          libraries.insert(wish.recorded->sighting.binary.substr(wish.recorded->sighting.binary.rfind('/') + 1));
+          continue;
+        }
         Question question{wish.settings, kernel ? "" : wish.pattern, wish.origin};
         question.scenario.gpu = gpu;
         question.scenario.kernel =
@@ -109,6 +119,11 @@ std::vector<Question> expand(const Request& request, Warnings& warnings) {
     }
   }
   finder.finish(warnings);
+  if (!libraries.empty()) {
+    warnings.push_back(
+        formatted("launches by {} are not checked on other GPUs, for which it would choose other kernels",
+                  list_in_words({libraries.begin(), libraries.end()})));
+  }
   return questions;
 }
 

@@ -56,9 +56,14 @@ bool same_error(int predicted, int seen) {
   return plain(predicted) == plain(seen);
 }
 
+/// The model can say nothing of a failure to load code that it could not read.
+bool failed_to_load_unread_code(const Event& event, const Verdict& verdict) {
+  return code_did_not_load(error_of(event)) && Situation(verdict.scenario).source == CodeSource::kUnreadable;
+}
+
 bool model_agrees(const Event& event, const Verdict& verdict) {
   if (event.kind == "opt_in") return verdict.opt_in_error != kSuccess;
-  if (!verdict.launches) return true;
+  if (!verdict.launches || failed_to_load_unread_code(event, verdict)) return true;
   const auto from_driver = event.number("driver_error");
   const auto predicted = from_driver ? verdict.errors.driver : verdict.errors.runtime;
   return predicted && same_error(*predicted, static_cast<int>(from_driver.value_or(error_of(event))));
@@ -71,8 +76,11 @@ void add_load_finding(int error, Verdict& verdict) {
   finding.message = error == kUnsupportedPtxVersion
                         ? "the PTX is newer than the driver can compile"
                         : "there is no code that runs on " + verdict.scenario.gpu->arch.capability.name();
-  for (const Finding& other : verdict.findings) finding.notes.push_back(other.message);
-  verdict.findings = {finding};
+  std::erase_if(verdict.findings, [&](const Finding& other) {
+    if (other.rule == Rule::kNoImage) finding.notes.push_back(other.message);
+    return other.rule == Rule::kNoImage;
+  });
+  verdict.findings.insert(verdict.findings.begin(), finding);
 }
 
 std::string remark_on(int error, const Verdict& verdict, bool agrees) {
@@ -106,7 +114,7 @@ void adopt_outcome(const Event& event, Verdict& verdict) {
   }
   if (error == kSuccess || !judged)
     std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
-  if (!verdict.launches) add_load_finding(error, verdict);
+  if (failed_to_load_unread_code(event, verdict)) add_load_finding(error, verdict);
   verdict.launches = error == kSuccess;
   verdict.errors.runtime = error;
   if (const auto from_driver = event.number("driver_error")) verdict.errors.driver = static_cast<int>(*from_driver);

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "hardware/cuda_errors.hpp"
+#include "hardware/nvidia_libraries.hpp"
 #include "model/columns.hpp"
 
 namespace launchcheck {
@@ -59,7 +60,19 @@ void RunLog::warn(const std::string& warning) {
 }
 
 void RunLog::locate(const Event& event, Sighting& sighting) {
-  sighting.location = call_sites_.locate(event.stack, event.text("symbol"));
+  auto stack = event.stack;
+  const auto is_outside_driver = [](const StackFrame& frame) {
+    return !contains(frame.file, "/libcuda.") && !contains(frame.file, "/libcupti.");
+  };
+  // In a stripped program nothing else tells the runtime's frame from the user's.
+  if (const auto frame = std::ranges::find_if(stack, is_outside_driver);
+      frame != stack.end() && event.fields.contains("within_runtime"))
+    stack.erase(frame);
+  // A kernel that a library unpacked for itself is still that library's.
+  const auto library = std::ranges::find_if(
+      stack, [&](const StackFrame& frame) { return is_outside_driver(frame) && is_nvidia_library(frame.file); });
+  if (sighting.binary.empty() && library != stack.end()) sighting.binary = library->file;
+  sighting.location = call_sites_.locate(stack, event.text("symbol"));
   sighting.python_location = python_call_site(event.text("python"));
   const bool has_own_line = sighting.location && !line_at(*sighting.location).empty();
   if (sighting.python_location && !has_own_line) sighting.location = sighting.python_location;
@@ -107,7 +120,7 @@ void RunLog::add(const Event& event) {
   const bool failed = verdict ? verdict->fails() : error != kSuccess && event.kind != "opt_in";
   Source& source = sources_[event.process].emplace_back(Source{static_cast<std::size_t>(*id), std::nullopt,
                                                                event.kind != "opt_in" || failed, failed,
-                                                               event.fields.contains("chevrons")});
+                                                               error != kSuccess && event.fields.contains("chevrons")});
   if (!verdict) return note_unexplained(event);
 
   const bool is_news = failed || error != kSuccess || verdict->sighting->model_agrees == false;

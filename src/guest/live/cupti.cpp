@@ -130,6 +130,7 @@ void on_runtime_call(void* /*user_data*/, int /*domain*/, unsigned id, const Cal
     return enter_runtime(*attempt);
   }
   if (*data->result != 0 && call == Call::kLaunch) discreetly([&] { identify(attempt->function, data->symbol); });
+  mark_seen_from_within();
   leave_runtime(*data->result);
 }
 

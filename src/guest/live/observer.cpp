@@ -16,6 +16,7 @@ struct RuntimeCall {
   int depth = 0;
   bool chevrons_next = false;
   bool chevrons = false;
+  bool seen_from_within = false;
   Attempt attempt;
   // What the driver said meanwhile.
   bool reached_driver = false;
@@ -60,6 +61,8 @@ Record describe(const Attempt& attempt, const Circumstances& known, const Stack&
   if (known.driver_function != nullptr || known.driver_error != 0 || !known.through_runtime)
     record.add("driver_error", known.driver_error);
   if (known.chevrons || stack.passed_stub()) record.add("chevrons", 1);
+  if (known.through_runtime && runtime_call.seen_from_within && attempt.error != kSuccess)
+    record.add("within_runtime", 1);
   add_device(record);
 
   KernelOrigin origin = runtime_kernel(known.runtime_function);
@@ -104,6 +107,8 @@ void observe(Attempt attempt, int result, const Circumstances& known) {
 }  // namespace
 
 void expect_chevron_launch() { runtime_call.chevrons_next = true; }
+
+void mark_seen_from_within() { runtime_call.seen_from_within = runtime_call.depth == 1; }
 
 void mark_chevron_launch() { runtime_call.chevrons = true; }
 

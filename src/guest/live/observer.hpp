@@ -9,6 +9,8 @@ namespace launchcheck::guest {
 /// A `<<<>>>` launch is about to be made on this thread.
 void expect_chevron_launch();
 
+/// This thread's runtime call is reported from inside the runtime, whose frame is then on the stack.
+void mark_seen_from_within();
 /// The runtime call that this thread is in is a `<<<>>>` launch.
 void mark_chevron_launch();
 

@@ -9,6 +9,7 @@
 #include "guest/common/patcher.hpp"
 #include "guest/live/cupti.hpp"
 #include "guest/live/interpose.hpp"
+#include "hardware/nvidia_libraries.hpp"
 
 namespace launchcheck::guest {
 namespace {
@@ -30,16 +31,6 @@ bool patch_runtime(const LoadedObject& object, const ObjectFile& file, bool name
   return essentials == 2;
 }
 
-/// NVIDIA's libraries check their own launches.
-bool is_nvidia_library(const LoadedObject& object) {
-  const std::string name = object.file_name();
-  for (const char* prefix : {"libcublas", "libcudnn", "libcufft", "libcufile", "libcupti", "libcurand", "libcusolver",
-                             "libcusparse", "libcutensor", "libnccl", "libnpp", "libnv"}) {
-    if (name.starts_with(prefix)) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 void on_object_loaded(const LoadedObject& object) {
@@ -51,7 +42,7 @@ void on_object_loaded(const LoadedObject& object) {
   if (!file.has_kernels() ||
       (file.links_dynamically("__cudaRegisterFatBinary") && !file.has_symbol("cudaGetExportTable")))
     return;
-  if (patch_runtime(object, file, by_cupti) || by_cupti || is_nvidia_library(object)) return;
+  if (patch_runtime(object, file, by_cupti) || by_cupti || is_nvidia_library(object.name)) return;
   if (is_executable && method == "auto" && request_cupti()) return;
   add_caveat(object.file_name() +
              " holds a static CUDA runtime that cannot be watched from outside, so grid and block sizes that a runtime "

@@ -1,7 +1,10 @@
 """One good launch of a Numba kernel, and one whose block is too large."""
 
 import numpy
-from numba import cuda
+
+# numba-cuda 0.30 still uses this alias, which NumPy has dropped.
+numpy.__dict__.setdefault("row_stack", numpy.vstack)
+from numba import cuda  # noqa: E402
 
 
 @cuda.jit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+namespace launchcheck {
+
+/// True for cuBLAS, cuDNN and the like, which choose their kernels for each GPU and check their own launches.
+constexpr bool is_nvidia_library(std::string_view path) {
+  constexpr std::string_view kNames[] = {"cublas",   "cudnn",    "cufft", "cufile", "cupti",  "curand", "cusolver",
+                                         "cusparse", "cutensor", "nccl",  "npp",    "nvjpeg", "nvshmem"};
+  std::string_view name = path.substr(path.rfind('/') + 1);
+  if (name.starts_with("lib")) {
+    name.remove_prefix(3);
+  } else if (!name.ends_with(".dll")) {
+    return false;
+  }
+  for (const auto known : kNames) {
+    if (name.starts_with(known)) return true;
+  }
+  return false;
+}
+
+}  // namespace launchcheck

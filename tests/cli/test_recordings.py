@@ -1,0 +1,45 @@
+"""Reports made from what the guest recorded on an H200 (driver 580.178.04). The programs themselves are not kept."""
+
+import json
+
+import pytest
+from conftest import DATA, rules
+
+
+def replay(launchcheck, name):
+    copy = ("sh", "-c", 'cp "$0" "$LAUNCHCHECK_RECORDS"', DATA / "recordings" / f"{name}.log")
+    report = json.loads(launchcheck("run", "--format", "json", "--", *copy, status=1).stderr)
+    assert all(verdict["model_agrees"] and verdict["gpu"] == "NVIDIA H200" for verdict in report["verdicts"])
+    return [verdict for verdict in report["verdicts"] if not verdict["launches"]]
+
+
+@pytest.mark.parametrize(("name", "bad_shape"), [("unchecked-12", 9), ("unchecked-13", 1)])
+def test_five_silent_failures(launchcheck, name, bad_shape):
+    assert [(rules(verdict), verdict["runtime_error"]) for verdict in replay(launchcheck, name)] == [
+        (["registers"], 701),
+        (["block-size"], bad_shape),
+        (["grid-size"], bad_shape),
+        (["grid-size"], bad_shape),
+        (["shared-memory"], 1),
+    ]
+
+
+def test_a_captured_launch_fails_when_its_graph_is_instantiated(launchcheck):
+    (failure,) = replay(launchcheck, "graph")
+    assert (failure["kernel"], rules(failure), failure["runtime_error"]) == ("hungry", ["registers"], 701)
+
+
+def test_a_python_line(launchcheck):
+    (failure,) = replay(launchcheck, "cupy")
+    assert (failure["location"]["file"], failure["location"]["line"]) == ("./cupy_job.py", 9)
+
+
+def test_a_missing_image_is_named_even_without_the_binary(launchcheck):
+    assert [rules(verdict)[0] for verdict in replay(launchcheck, "wrong-arch")] == ["no-image"] * 6
+
+
+def test_a_vendor_librarys_kernels_are_not_blamed_on_another_gpu(launchcheck):
+    table = "kernel,gpu,block,dynamic_smem,opt_in,regs,recorded_arch,binary\ngemm,H200,128,200000,max,168,sm_90,/lib/libcublasLt.so.13\n"
+    report = launchcheck.json("check", "--launches", "-", "--gpu", "T4", input=table, status=0)
+    assert report["verdicts"] == []
+    assert "libcublasLt.so.13 are not checked" in report["warnings"][0]
