@@ -61,8 +61,7 @@ Record describe(const Attempt& attempt, const Circumstances& known, const Stack&
   if (known.driver_function != nullptr || known.driver_error != 0 || !known.through_runtime)
     record.add("driver_error", known.driver_error);
   if (known.chevrons || stack.passed_stub()) record.add("chevrons", 1);
-  if (known.through_runtime && runtime_call.seen_from_within && attempt.error != kSuccess)
-    record.add("within_runtime", 1);
+  if (known.through_runtime && runtime_call.seen_from_within && !stack.passed_stub()) record.add("within_runtime", 1);
   add_device(record);
 
   KernelOrigin origin = runtime_kernel(known.runtime_function);

@@ -4,7 +4,7 @@ import numpy
 
 # numba-cuda 0.30 still uses this alias, which NumPy has dropped.
 numpy.__dict__.setdefault("row_stack", numpy.vstack)
-from numba import cuda  # noqa: E402
+from numba import cuda
 
 
 @cuda.jit
