@@ -1,0 +1,79 @@
+// The machine that is played: one GPU, with no peers, and its driver.
+
+#include <algorithm>
+
+#include "guest/dry/device/areas.hpp"
+#include "guest/dry/target.hpp"
+#include "hardware/releases.hpp"
+
+namespace launchcheck::dry {
+namespace {
+
+int get_device_count(int* count) { return answer_through(count, 1); }
+int get_device(int* device) { return answer_through(device, 0); }
+int choose_device(int* device, const void* wanted) { return wanted != nullptr ? get_device(device) : kInvalidValue; }
+
+int set_valid_devices(const int* devices, int count) {
+  if (count < 0 || (count > 0 && devices == nullptr)) return kInvalidValue;
+  return std::all_of(devices, devices + count, [](int device) { return device == 0; }) ? kSuccess : kNoSuchDevice;
+}
+
+int can_access_peer(int* can, int device, int peer) {
+  return device == 0 && peer == 0 ? answer_through(can, 0) : kNoSuchDevice;
+}
+
+/// A device is not its own peer, so every number is wrong.
+int refuse_peer() { return kNoSuchDevice; }
+
+int get_priority_range(int* least, int* greatest) {
+  constexpr int kGreatestPriority = -5;
+  if (least != nullptr) *least = 0;
+  if (greatest != nullptr) *greatest = kGreatestPriority;
+  return kSuccess;
+}
+
+/// Without a profiler, the real calls do nothing too.
+int switch_profiler() { return kSuccess; }
+
+/// The named driver's branch, or else the newest that supports the GPU.
+const DriverBranch* played_driver_branch() {
+  if (const auto& driver = target().driver) return find_driver_branch(*driver);
+  const auto& last = target().gpu->arch.last_driver;
+  return last ? find_driver_branch(*last) : &driver_branches().back();
+}
+
+int get_driver_version(int* version) {
+  const DriverBranch* branch = played_driver_branch();
+  const Version cuda = branch != nullptr ? branch->max_cuda : Version{};
+  return with_last_error(answer_through(version, cuda.major_part() * 1000 + cuda.minor_part() * 10));
+}
+
+int get_runtime_version(int* version) { return with_last_error(answer_through(version, runtime_version())); }
+
+}  // namespace
+
+std::vector<StandIn> device_calls() {
+  std::vector<StandIn> calls = {
+      call<get_device_count>("cudaGetDeviceCount"),
+      call<get_device>("cudaGetDevice"),
+      call<check_device_number>("cudaSetDevice"),
+      call<choose_device>("cudaChooseDevice"),
+      call<set_valid_devices>("cudaSetValidDevices"),
+      call<can_access_peer>("cudaDeviceCanAccessPeer"),
+      call<refuse_peer>("cudaDeviceEnablePeerAccess"),
+      call<refuse_peer>("cudaDeviceDisablePeerAccess"),
+      call<refuse_peer>("cudaDeviceGetP2PAttribute"),
+      call<get_priority_range>("cudaDeviceGetStreamPriorityRange"),
+      call<switch_profiler>("cudaProfilerStart"),
+      call<switch_profiler>("cudaProfilerStop"),
+      // Programs ask for these two to explain why CUDA did not start.
+      bare_call<get_driver_version>("cudaDriverGetVersion"),
+      bare_call<get_runtime_version>("cudaRuntimeGetVersion"),
+  };
+  for (const auto& more : {device_property_calls(), device_setting_calls()}) {
+    calls.insert(calls.end(), more.begin(), more.end());
+  }
+  return calls;
+}
+
+}  // namespace launchcheck::dry

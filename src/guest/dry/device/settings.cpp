@@ -1,0 +1,111 @@
+// What a program may set on the device. It reads the same back; no verdict depends on it.
+
+#include <array>
+
+#include "guest/dry/device/areas.hpp"
+#include "guest/dry/memory.hpp"
+#include "guest/dry/target.hpp"
+
+namespace launchcheck::dry {
+namespace {
+
+constexpr int kUnsupportedLimit = 215;
+constexpr unsigned kMapHostFlag = 0x08;  // always in force
+constexpr unsigned kStackLimit = 0;
+constexpr unsigned kSyncDepthLimit = 3;
+
+struct DeviceSettings {
+  unsigned flags = 0;
+  unsigned cache_config = 0;
+  unsigned bank_config = 1;  // four bytes
+  /// By cudaLimit: stack, printf buffer, heap, sync depth, pending launches, L2 fetch size, persisting L2.
+  std::array<std::size_t, 7> limits{1024, 1 << 20, 8 << 20, 2, 2048, 64, 0};
+};
+
+DeviceSettings device_settings;
+
+int set_device_flags(unsigned flags) {
+  constexpr unsigned kKnownFlags = 0xff;
+  constexpr unsigned kScheduleMask = 0x07;
+  const unsigned schedule = flags & kScheduleMask;
+  if ((flags & ~kKnownFlags) != 0 || (schedule & (schedule - 1)) != 0) return kInvalidValue;
+  device_settings.flags = flags;
+  return kSuccess;
+}
+
+int get_device_flags(unsigned* flags) { return answer_through(flags, device_settings.flags | kMapHostFlag); }
+
+int init_device(int device, unsigned device_flags, unsigned flags) {
+  constexpr unsigned kFlagsAreValid = 1;
+  if (device != 0) return kNoSuchDevice;
+  if (flags > kFlagsAreValid) return kInvalidValue;
+  return flags == kFlagsAreValid ? set_device_flags(device_flags) : kSuccess;
+}
+
+int check_limit(unsigned limit) {
+  if (limit >= device_settings.limits.size()) return kInvalidValue;
+  return limit == kSyncDepthLimit && target().gpu->arch.capability.sm >= 90 ? kUnsupportedLimit : kSuccess;
+}
+
+int get_limit(std::size_t* value, unsigned limit) {
+  const int error = check_limit(limit);
+  return error != kSuccess ? error : answer_through(value, device_settings.limits[limit]);
+}
+
+int set_limit(unsigned limit, std::size_t value) {
+  if (const int error = check_limit(limit); error != kSuccess) return error;
+  const auto max_stack = static_cast<std::size_t>(target().gpu->arch.local_per_thread);
+  if (limit == kStackLimit && value > max_stack) return kInvalidValue;
+  device_settings.limits[limit] = value;
+  return kSuccess;
+}
+
+int get_cache_config(unsigned* config) { return answer_through(config, device_settings.cache_config); }
+
+int set_cache_config(unsigned config) {
+  constexpr unsigned kPreferEqual = 3;
+  if (config > kPreferEqual) return kInvalidValue;
+  device_settings.cache_config = config;
+  return kSuccess;
+}
+
+int get_bank_config(unsigned* config) { return answer_through(config, device_settings.bank_config); }
+
+int set_bank_config(unsigned config) {
+  constexpr unsigned kEightBytes = 2;
+  if (config > kEightBytes) return kInvalidValue;
+  const bool can_change = target().gpu->arch.capability.generation() == 3;
+  if (can_change && config != 0) device_settings.bank_config = config;
+  return kSuccess;
+}
+
+int reset_device() {
+  reset_memory();
+  device_settings = {};
+  return kSuccess;
+}
+
+}  // namespace
+
+std::vector<StandIn> device_setting_calls() {
+  return {
+      call<init_device>("cudaInitDevice"),
+      call<set_device_flags>("cudaSetDeviceFlags"),
+      call<get_device_flags>("cudaGetDeviceFlags"),
+      call<get_limit>("cudaDeviceGetLimit"),
+      call<set_limit>("cudaDeviceSetLimit"),
+      call<get_cache_config>("cudaDeviceGetCacheConfig"),
+      call<set_cache_config>("cudaDeviceSetCacheConfig"),
+      call<get_bank_config>("cudaDeviceGetSharedMemConfig"),
+      call<set_bank_config>("cudaDeviceSetSharedMemConfig"),
+      call<reset_device>("cudaDeviceReset"),
+      // The old names, which CUDA 13 dropped.
+      call<get_limit>("cudaThreadGetLimit"),
+      call<set_limit>("cudaThreadSetLimit"),
+      call<get_cache_config>("cudaThreadGetCacheConfig"),
+      call<set_cache_config>("cudaThreadSetCacheConfig"),
+      call<reset_device>("cudaThreadExit"),
+  };
+}
+
+}  // namespace launchcheck::dry
