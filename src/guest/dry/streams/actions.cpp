@@ -1,0 +1,93 @@
+#include <array>
+
+#include "guest/dry/launches.hpp"
+#include "guest/dry/memory.hpp"
+#include "guest/dry/streams/handles.hpp"
+#include "guest/dry/streams/stream.hpp"
+
+namespace launchcheck::dry {
+namespace {
+
+/// A node's arguments are not kept, as no kernel runs. A program that asks for them gets room to read and write.
+void** scratch_arguments() {
+  constexpr std::size_t kLargestArgument = 32768;
+  alignas(std::max_align_t) static std::array<char, kLargestArgument> value;
+  static std::array<void*, kLargestArgument / sizeof(void*)> arguments;
+  if (arguments.front() == nullptr) arguments.fill(value.data());
+  return arguments.data();
+}
+
+int set_kernel_action(NodeAction& action, const abi::KernelNode& kernel) {
+  guest::Attempt launch = guest::attempt_from(kernel);
+  launch.cluster = action.launch.cluster;
+  launch.cooperative = action.launch.cooperative;
+  const NodeAnswer answer = check_node(launch);
+  if (answer.at_once != kSuccess) return answer.at_once;
+  NodeAction changed = kernel_action(launch, answer.at_instantiation);
+  changed.attributes = std::move(action.attributes);
+  action = std::move(changed);
+  return kSuccess;
+}
+
+int prepare_action(NodeAction& action) {
+  abi::NodeParameters& parameters = action.parameters;
+  switch (parameters.type) {
+    case abi::NodeType::kCopy:
+      return prepare_copy_3d(parameters.copy.parameters, action.work);
+    case abi::NodeType::kSet:
+      return prepare_set(parameters.set, action.work);
+    case abi::NodeType::kHost:
+      return parameters.host.function == nullptr ? kInvalidValue : kSuccess;
+    case abi::NodeType::kEmpty:
+      return kSuccess;
+    case abi::NodeType::kWait:
+    case abi::NodeType::kRecord:
+      return Handles<Event>::find(parameters.handle) == nullptr ? kInvalidValue : kSuccess;
+    case abi::NodeType::kChild: {
+      const Graph* const child = Handles<Graph>::find(parameters.handle);
+      if (child == nullptr) return kInvalidValue;
+      action.child = clone_graph(*child);
+      return kSuccess;
+    }
+    // The address is fixed when the node is made, so the memory is taken then and kept between launches.
+    case abi::NodeType::kAllocate:
+      return allocate_device_memory(&parameters.allocation.pointer, parameters.allocation.bytes);
+    case abi::NodeType::kFree:
+      return parameters.handle == nullptr ? kInvalidValue : kSuccess;
+    default:
+      return unsupported("a conditional or semaphore node in a graph");
+  }
+}
+
+}  // namespace
+
+NodeAction action_of_type(abi::NodeType type) {
+  NodeAction action;
+  action.parameters.type = type;
+  return action;
+}
+
+NodeAction kernel_action(const guest::Attempt& launch, int at_instantiation) {
+  NodeAction action = action_of_type(abi::NodeType::kKernel);
+  action.parameters.kernel = {.function = const_cast<void*>(launch.function),
+                              .grid = launch.grid,
+                              .block = launch.block,
+                              .dynamic_smem = static_cast<unsigned>(launch.dynamic_smem),
+                              .arguments = scratch_arguments(),
+                              .extra = nullptr,
+                              .kernel = nullptr};
+  action.launch = launch;
+  action.at_instantiation = at_instantiation;
+  return action;
+}
+
+int set_action(NodeAction& action, const abi::NodeParameters& parameters) {
+  if (parameters.type == abi::NodeType::kKernel) return set_kernel_action(action, parameters.kernel);
+  NodeAction changed;
+  changed.parameters = parameters;
+  if (const int error = prepare_action(changed)) return error;
+  action = std::move(changed);
+  return kSuccess;
+}
+
+}  // namespace launchcheck::dry
