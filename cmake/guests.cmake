@@ -25,3 +25,13 @@ target_compile_options(launchcheck_guest_common PUBLIC -O2 -foptimize-sibling-ca
 target_link_options(launchcheck_guest_common PUBLIC -fno-sanitize=all)
 
 launchcheck_guest(live)
+launchcheck_guest(dry launchcheck_analysis)
+
+add_library(launchcheck_no_driver MODULE src/guest/no_driver/no_driver.cpp)
+target_include_directories(launchcheck_no_driver PRIVATE src)
+target_compile_options(launchcheck_no_driver PRIVATE -fno-sanitize=all)
+target_link_options(launchcheck_no_driver PRIVATE -fno-sanitize=all -Wl,--as-needed -Wl,-soname,libcuda.so.1)
+launchcheck_warnings(launchcheck_no_driver)
+set_target_properties(launchcheck_no_driver PROPERTIES PREFIX "" OUTPUT_NAME no_driver
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/launchcheck)
+add_dependencies(launchcheck launchcheck_no_driver)

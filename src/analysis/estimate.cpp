@@ -49,7 +49,7 @@ void KernelSet::estimate(const std::vector<KernelHandle>& kernels) {
       const Scenario scenario{.gpu = generic_gpu(gpu), .kernel = kernel};
       if (!scenario.gpu) continue;
       const Situation at(scenario);
-      if (at.source != CodeSource::kUnreadPtx) continue;
+      if (at.source != CodeSource::kUnreadPtx || (gpus_.size() == 1 && !at.build->no_estimate.empty())) continue;
       const Image* image = &image_of(*kernel, *at.build);
       const auto [position, is_new] = positions.try_emplace({image, gpu}, jobs.size());
       if (is_new) jobs.push_back({image, gpu});

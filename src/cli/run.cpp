@@ -3,28 +3,37 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "analysis/recorded.hpp"
 #include "base/error.hpp"
-#include "base/file.hpp"
 #include "cli/request.hpp"
 #include "report/verdicts.hpp"
+#include "watch/session.hpp"
 #include "watch/setup.hpp"
-#include "watch/supervisor.hpp"
 
 namespace launchcheck {
 namespace {
 
-Supervision live_supervision(const Arguments& arguments, const std::string& folder) {
-  const std::string method = arguments.value("method", "auto");
-  if (method != "auto" && method != "preload" && method != "cupti")
-    fail("--method: `{}` is not auto, preload or cupti", method);
-  Supervision supervision{arguments.operands, guest_environment("live", folder)};
-  supervision.environment[protocol::kMethodVariable] = method;
-  if (const std::string cupti = method == "preload" ? "" : find_cupti(); !cupti.empty())
-    supervision.environment[protocol::kCuptiVariable] = cupti;
-  if (arguments.has("abort")) supervision.environment[protocol::kAbortVariable] = "1";
-  return supervision;
+Watch watch_from(const Arguments& arguments) {
+  Watch watch{arguments.operands, arguments.value("method", "auto"), arguments.has("abort"),
+              arguments.has("keep-going")};
+  if (watch.method != "auto" && watch.method != "preload" && watch.method != "cupti")
+    fail("--method: `{}` is not auto, preload or cupti", watch.method);
+  if (watch.keeps_going && !arguments.has("dry"))
+    fail("--keep-going needs --dry: a live run never changes what the program is told");
+  if (arguments.has("dry") && !arguments.has("gpu")) fail("--dry needs a GPU to play, such as --gpu \"RTX 4090\"");
+  if (arguments.has("record") && arguments.value("record") == arguments.value("output"))
+    fail("--record and --output name the same file");
+  if (arguments.has("timeout")) {
+    const std::string text = arguments.value("timeout");
+    char* end = nullptr;
+    watch.timeout_seconds = std::strtod(text.c_str(), &end);
+    if (*end != '\0' || !(*watch.timeout_seconds > 0)) fail("--timeout: `{}` is not a number of seconds above 0", text);
+  }
+  watch.locates_all =
+      arguments.format() != "text" || arguments.has("record") || (arguments.has("gpu") && !arguments.has("dry"));
+  return watch;
 }
 
 /// The same answers as `check --launches` would give later for the recorded table.
@@ -42,58 +51,66 @@ std::string file_for(const Arguments& arguments, std::string_view option) {
   return path;
 }
 
+int status_of(const RunReport& report, bool by_launches_only) {
+  bool fails = std::ranges::any_of(report.elsewhere, &Verdict::fails);
+  for (const RunResult& run : report.runs) {
+    if (run.exit_status != 0 && !by_launches_only) return run.exit_status;
+    fails |= run.failed_launches > 0;
+  }
+  return fails ? kExitLaunchFails : kExitFine;
+}
+
 int run_program(const Arguments& arguments) {
   const Request request{.settings = settings_from(arguments), .gpus = gpus_from(arguments)};
-  if (arguments.has("record") && arguments.value("record") == arguments.value("output"))
-    fail("--record and --output name the same file");
-  const TemporaryFolder folder;
-  const Supervision supervision = live_supervision(arguments, folder.path());
+  Watch watch = watch_from(arguments);
   const bool as_text = arguments.format() == "text";
   // Both are opened now, so that a bad path is known before a long run and not after it.
   std::optional<Output> table;
   if (arguments.has("record")) table.emplace(file_for(arguments, "record"));
   Output output(file_for(arguments, "output"), STDERR_FILENO, as_text ? Output::Kind::kRunning : Output::Kind::kFinal);
   Terminal terminal(output);
-
-  RunLog log(folder.path(), !as_text || table || !request.gpus.empty(), [&](const Verdict& verdict) {
+  watch.on_news = [&](const Verdict& verdict) {
     if (!as_text) return;
     print_diagnostic(terminal, verdict);
     output.flush();
-  });
-  const Ending ending = supervise(supervision, [&] { log.catch_up(); });
-  RunResult result = log.finish();
-  result.exit_status = ending.status;
-  // An aborted program had no chance to check.
-  if (arguments.has("abort")) {
-    for (Verdict& verdict : result.verdicts)
-      std::erase_if(verdict.findings, [](const Finding& finding) { return finding.rule == Rule::kUnchecked; });
+  };
+
+  RunReport report;
+  if (arguments.has("dry")) {
+    for (const GpuHandle& gpu : request.gpus)
+      report.runs.push_back(run_dry(watch, {.gpu = gpu, .driver = request.settings.driver}));
+  } else {
+    report.runs.push_back(run_live(watch));
   }
   if (table) {
-    table->write(recorded_table(result.verdicts));
+    table->write(recorded_table(report.verdicts()));
     table->finish();
   }
-  const auto elsewhere = on_other_gpus(request, result);
-  as_text ? print_run_summary(terminal, result, elsewhere) : write_run_json(output, result, elsewhere);
+  if (!arguments.has("dry")) report.elsewhere = on_other_gpus(request, report.runs.front());
+  as_text ? print_run_summary(terminal, report) : write_run_json(output, report);
   output.finish();
-  if (ending.status != 0) return ending.status;
-  return result.failed_launches > 0 || std::ranges::any_of(elsewhere, &Verdict::fails) ? kExitLaunchFails : kExitFine;
+  return status_of(report, arguments.has("launches-only"));
 }
 
 }  // namespace
 
 Command run_command() {
-  return {
-      "run",
-      "Watch a program's launches, and explain each one that fails",
-      {.name = "COMMAND", .help = "the program and its arguments, after --", .least = 1, .is_command = true},
-      {{"gpu", "NAME", "Also check each launch against this GPU; repeatable", "Options", true},
-       {"driver", "VERSION", "The driver of those GPUs"},
-       {"record", "FILE.csv", "Write the launch table; %p is the process id, %r the rank, %h the host"},
-       {"abort", "", "Abort the program at the first failure, for a debugger"},
-       {"method", "METHOD", "How to watch the runtime: auto, preload or cupti"}},
-      {"text", "json"},
-      {"run -- ./app", "run -- python train.py", R"(run --gpu T4 --gpu "Jetson TX2" --record launches.csv -- ./app)"},
-      run_program};
+  return {"run",
+          "Watch a program's launches; with --dry, on a machine with no GPU",
+          {.name = "COMMAND", .help = "the program and its arguments, after --", .least = 1, .is_command = true},
+          {{"gpu", "NAME", "Also check each launch against this GPU; with --dry, play it; repeatable", "Options", true},
+           {"driver", "VERSION", "The driver of those GPUs"},
+           {"record", "FILE.csv", "Write the launch table; %p is the process id, %r the rank, %h the host"},
+           {"abort", "", "Abort the program at the first failure, for a debugger"},
+           {"method", "METHOD", "How to watch the runtime: auto, preload or cupti"},
+           {"timeout", "SECONDS", "End the program after this time, and still report"},
+           {"launches-only", "", "Let the launches alone decide the exit status, not the program's own"},
+           {"dry", "", "Run the host code against a stand-in for CUDA; kernels do not run", "Dry run"},
+           {"keep-going", "", "Tell the program that failing launches succeed, to find them all", "Dry run"}},
+          {"text", "json"},
+          {"run -- ./app", "run -- python train.py", R"(run --dry --gpu "GTX 1080" -- ./app)",
+           R"(run --gpu T4 --gpu "Jetson TX2" --record launches.csv -- ./app)"},
+          run_program};
 }
 
 }  // namespace launchcheck

@@ -24,11 +24,11 @@ std::string short_place(const Verdict& verdict) {
                             : short_kernel_name(location->function, 40);
 }
 
-void print_failure_table(Terminal& terminal, const std::vector<Verdict>& verdicts) {
+void print_failure_table(Terminal& terminal, const RunResult& run) {
   std::vector<Spans> rows;
   const Finding* unchecked = nullptr;
   std::size_t failures = 0;
-  for (const Verdict& verdict : verdicts) {
+  for (const Verdict& verdict : run.verdicts) {
     if (!verdict.fails() || ++failures > kMostFailureRows) continue;
     if (unchecked == nullptr) unchecked = unchecked_in(verdict);
     rows.push_back({std::to_string(verdict.sighting->count),
@@ -39,7 +39,7 @@ void print_failure_table(Terminal& terminal, const std::vector<Verdict>& verdict
   }
   if (rows.empty()) return;
   terminal.gap();
-  terminal.table({"count", "rule", "kernel", "launched at", ""}, rows, "rllll");
+  terminal.table({"count", "rule", "kernel", "launched at", run.played ? "on " + run.played->name : ""}, rows, "rllll");
   if (failures > rows.size()) terminal.line({formatted("... and {} more", failures - rows.size())});
   if (unchecked != nullptr) {
     terminal.line({{"warning[unchecked]", Tone::kCaution},
@@ -72,31 +72,107 @@ std::string outcome_of(const RunResult& result) {
   if (result.launches == 0) return "no kernel launch was seen";
   if (result.failed_launches > 0)
     return formatted("{} of {} failed", result.failed_launches, counted(result.launches, "launch"));
-  return formatted("{} ({} distinct), none failed", counted(result.launches, "launch"), result.verdicts.size());
+  const auto unknowns =
+      std::ranges::count_if(result.verdicts, [](const Verdict& verdict) { return !verdict.launches; });
+  return formatted("{} ({} distinct{}), none failed", counted(result.launches, "launch"), result.verdicts.size(),
+                   unknowns > 0 ? formatted(", {} unknown", unknowns) : "");
+}
+
+/// A row for each distinct launch, and a column for each GPU.
+void print_launches_by_gpu(Terminal& terminal, const std::vector<RunResult>& runs) {
+  std::vector<std::string> headings{"kernel", "launch"};
+  std::vector<Spans> rows;
+  std::map<std::pair<std::string, std::string>, std::size_t> positions;
+  for (const RunResult& run : runs) {
+    headings.push_back(run.played->label());
+    for (const Verdict& verdict : run.verdicts) {
+      if (!verdict.scenario.launch.grid && !verdict.fails()) continue;
+      const std::string launch = describe_launch(verdict.scenario.launch);
+      const auto [position, is_new] = positions.try_emplace({verdict.symbol, launch}, rows.size());
+      if (is_new)
+        rows.emplace_back(Spans{short_kernel_name(verdict.kernel, 40), launch}).resize(2 + runs.size(), "not made");
+      rows[position->second][headings.size() - 1] = outcome_cell(verdict);
+    }
+  }
+  const auto is_troubled = [](const Spans& row) { return std::ranges::count(row, Tone::kBad, &Span::tone) > 0; };
+  std::stable_partition(rows.begin(), rows.end(), is_troubled);
+  const std::size_t left_out = rows.size() - std::min(rows.size(), kMostFailureRows);
+  rows.resize(rows.size() - left_out);
+  terminal.gap();
+  if (!rows.empty()) terminal.table(headings, rows, std::string(headings.size(), 'l'));
+  if (left_out > 0) terminal.line({formatted("... and {} more; --format json lists them all", left_out)});
+}
+
+std::string ending_of(const RunResult& run) {
+  if (run.timed_out)
+    return run.played ? "; the program was ended at the timeout, perhaps waiting for a kernel's result"
+                      : "; the program was ended at the timeout";
+  if (run.exit_status == 0) return {};
+  const bool may_be_results = run.played && run.failed_launches == 0;
+  return formatted("; the program ended with status {}{}", run.exit_status,
+                   may_be_results ? ", perhaps on rejecting its own results (--launches-only ignores that)" : "");
+}
+
+Warnings warnings_of(const RunReport& report) {
+  Warnings all;
+  for (const RunResult& run : report.runs) {
+    std::ranges::copy_if(run.warnings, std::back_inserter(all),
+                         [&](const std::string& warning) { return std::ranges::count(all, warning) == 0; });
+  }
+  return all;
 }
 
 }  // namespace
 
-void print_run_summary(Terminal& terminal, const RunResult& result, const std::vector<Verdict>& elsewhere) {
-  const std::string others = print_elsewhere(terminal, elsewhere);
-  print_failure_table(terminal, result.verdicts);
-  terminal.gap();
-  for (const auto& warning : result.warnings) terminal.line({{"warning", Tone::kCaution}, ": " + warning});
-  terminal.line({{"launchcheck: ", Tone::kStrong},
-                 {outcome_of(result), result.failed_launches > 0 ? Tone::kBad : Tone::kPlain},
-                 others,
-                 result.exit_status != 0 ? formatted("; the program ended with status {}", result.exit_status) : ""});
+std::vector<Verdict> RunReport::verdicts() const {
+  std::vector<Verdict> all;
+  for (const RunResult& run : runs) all.insert(all.end(), run.verdicts.begin(), run.verdicts.end());
+  all.insert(all.end(), elsewhere.begin(), elsewhere.end());
+  return all;
 }
 
-void write_run_json(Output& output, const RunResult& result, const std::vector<Verdict>& elsewhere) {
-  std::vector<Verdict> verdicts = result.verdicts;
-  verdicts.insert(verdicts.end(), elsewhere.begin(), elsewhere.end());
+void print_run_summary(Terminal& terminal, const RunReport& report) {
+  const std::string others = print_elsewhere(terminal, report.elsewhere);
+  for (const RunResult& run : report.runs) {
+    std::vector<Verdict> unknown;
+    std::ranges::copy_if(run.verdicts, std::back_inserter(unknown),
+                         [&](const Verdict& verdict) { return run.played && !verdict.launches; });
+    print_worst(terminal, unknown);
+    print_failure_table(terminal, run);
+  }
+  if (report.runs.size() > 1) print_launches_by_gpu(terminal, report.runs);
+  terminal.gap();
+  for (const auto& warning : warnings_of(report)) terminal.line({{"warning", Tone::kCaution}, ": " + warning});
+  for (const RunResult& run : report.runs) {
+    terminal.line({{"launchcheck: ", Tone::kStrong},
+                   run.played ? formatted("dry run as {}, kernels did not run: ", run.played->label()) : "",
+                   {outcome_of(run), run.failed_launches > 0 ? Tone::kBad : Tone::kPlain},
+                   others,
+                   ending_of(run)});
+  }
+}
+
+void write_run_json(Output& output, const RunReport& report) {
+  RunResult total;
   JsonWriter json;
-  write_verdicts(json.open_document(), output, verdicts);
-  json.field("launches", result.launches)
-      .field("failed_launches", result.failed_launches)
-      .field("exit_status", result.exit_status);
-  output.write(json.field("warnings", result.warnings).close_document().take());
+  write_verdicts(json.open_document(), output, report.verdicts());
+  json.key("runs").open_array();
+  for (const RunResult& run : report.runs) {
+    json.open_object().text_or_null("gpu", run.played ? run.played->name : "").field("launches", run.launches);
+    json.field("failed_launches", run.failed_launches)
+        .field("exit_status", run.exit_status)
+        .field("timed_out", run.timed_out)
+        .close_object();
+    total.launches += run.launches;
+    total.failed_launches += run.failed_launches;
+    total.timed_out |= run.timed_out;
+    if (total.exit_status == 0) total.exit_status = run.exit_status;
+  }
+  json.close_array().field("dry", report.runs.front().played != nullptr).field("launches", total.launches);
+  json.field("failed_launches", total.failed_launches)
+      .field("exit_status", total.exit_status)
+      .field("timed_out", total.timed_out);
+  output.write(json.field("warnings", warnings_of(report)).close_document().take());
 }
 
 }  // namespace launchcheck

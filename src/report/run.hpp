@@ -5,8 +5,15 @@
 
 namespace launchcheck {
 
-/// Follows the failures that were printed as they happened. `elsewhere` has the same launches on other GPUs.
-void print_run_summary(Terminal& terminal, const RunResult& result, const std::vector<Verdict>& elsewhere);
-void write_run_json(Output& output, const RunResult& result, const std::vector<Verdict>& elsewhere);
+struct RunReport {
+  std::vector<RunResult> runs;     ///< one live run, or a dry one for each GPU
+  std::vector<Verdict> elsewhere;  ///< a live run's launches on other GPUs
+
+  std::vector<Verdict> verdicts() const;
+};
+
+/// Follows the failures that were printed as they happened.
+void print_run_summary(Terminal& terminal, const RunReport& report);
+void write_run_json(Output& output, const RunReport& report);
 
 }  // namespace launchcheck

@@ -17,6 +17,9 @@ std::string describe_location(const SourceLocation& location);
 /// What the program sees of a failed launch; empty if that is not known.
 std::string describe_error(const ErrorCodes& errors);
 
+/// "fits", "fails (registers)" or "unknown".
+Span outcome_cell(const Verdict& verdict);
+
 /// One verdict in full, in the form of a compiler's diagnostic.
 void print_diagnostic(Terminal& terminal, const Verdict& verdict);
 /// The verdicts that have findings: a few failures in full, and else the worst of each cause.

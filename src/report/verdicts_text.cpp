@@ -128,10 +128,7 @@ bool print_largest_blocks(Terminal& terminal, const std::vector<Verdict>& verdic
 void print_gpu_table(Terminal& terminal, const std::vector<Verdict>& verdicts) {
   std::vector<Spans> rows;
   for (const Verdict& verdict : verdicts) {
-    const Span outcome = verdict.fails()    ? Span(formatted("fails ({})", verdict.cause()), Tone::kBad)
-                         : verdict.launches ? Span(verdict.estimated ? "fits (estimated)" : "fits", Tone::kGood)
-                                            : Span("unknown", Tone::kCaution);
-    rows.push_back({verdict.scenario.gpu->label(), outcome, number_or(verdict.max_block, "-"),
+    rows.push_back({verdict.scenario.gpu->label(), outcome_cell(verdict), number_or(verdict.max_block, "-"),
                     number_or(verdict.max_regs, "-"), verdict.occupancy > 0 ? percent(*verdict.occupancy) : "-"});
   }
   terminal.table({"GPU", "launch", "largest block", "most registers", "occupancy"}, rows, "ll");
@@ -148,6 +145,12 @@ void print_tally(Terminal& terminal, const std::vector<Verdict>& verdicts, bool 
 }
 
 }  // namespace
+
+Span outcome_cell(const Verdict& verdict) {
+  if (verdict.fails()) return {formatted("fails ({})", verdict.cause()), Tone::kBad};
+  return verdict.launches ? Span(verdict.estimated ? "fits (estimated)" : "fits", Tone::kGood)
+                          : Span("unknown", Tone::kCaution);
+}
 
 void print_worst(Terminal& terminal, const std::vector<Verdict>& verdicts) {
   print_findings(terminal, worst_first(verdicts), false);

@@ -192,7 +192,41 @@ void Explainer::add_opt_in(const Event& event, Scenario& scenario) {
   }
 }
 
+Verdict Explainer::predict(const Event& event) {
+  Scenario scenario = played_.value();
+  scenario.launch = launch_in(event);
+  const auto runtime = Version::parse(event.text("runtime"));
+  const std::string symbol = event.text("symbol");
+  const std::pair key(event.process, symbol);
+  if (event.kind == "opt_in") refused_[key] = event.number("asked").value_or(0);
+  scenario.launch.opt_in = event.kind == "opt_in" ? std::nullopt : event.number("opt_in");
+  if (!scenario.launch.opt_in && refused_.contains(key)) scenario.launch.opt_in = refused_[key];
+
+  if (event.kind == "start") {
+    scenario.toolkit = runtime;
+  } else {
+    const std::vector<Capability> gpu{scenario.gpu->arch.capability};
+    scenario.kernel = binaries_.kernel(event.text("binary"), symbol, gpu);
+    if (scenario.kernel->compiled) binaries_.open(event.text("binary"), gpu)->estimate({scenario.kernel});
+    const Resources in_file = Situation(scenario).resources;
+    // Two source files may each have a static kernel of this name; the guest knows which one ran.
+    if (event.number("regs") &&
+        (in_file.regs != event.number("regs") || in_file.static_smem != event.number("static_smem") ||
+         in_file.launch_bounds != event.number("max_block"))) {
+      scenario.kernel =
+          observed_kernel(symbol, event.text("binary"), reported_resources(event, scenario.gpu->arch, {}), runtime);
+    }
+    auto with_runtime = std::make_shared<Kernel>(*scenario.kernel);
+    with_runtime->runtime = runtime;
+    scenario.kernel = with_runtime;
+  }
+  Verdict verdict = check(scenario);
+  verdict.sighting = {.binary = event.text("binary")};
+  return verdict;
+}
+
 std::optional<Verdict> Explainer::explain(const Event& event) {
+  if (played_) return predict(event);
   Scenario scenario{.gpu = gpu_of(event), .launch = launch_in(event)};
   if (!scenario.gpu) return std::nullopt;
   const auto [driver, is_new] = drivers_.try_emplace(event.text("driver_file"));

@@ -16,6 +16,9 @@ bool is_launch_error(int code);
 /// Turns what a guest recorded into verdicts. The GPU's own answer is the verdict, and the model explains it.
 class Explainer {
  public:
+  /// `played` is the target of a dry run, in which the model alone gives the verdict.
+  explicit Explainer(std::optional<Scenario> played) : played_(std::move(played)) {}
+
   /// Empty if the event names no GPU whose limits are known. Events must come in each process's order.
   std::optional<Verdict> explain(const Event& event);
 
@@ -24,6 +27,9 @@ class Explainer {
   KernelHandle kernel_of(const Event& event, const Scenario& scenario, bool reads_binary);
   void add_opt_in(const Event& event, Scenario& scenario);
 
+  Verdict predict(const Event& event);
+
+  std::optional<Scenario> played_;
   Binaries binaries_;
   std::map<std::string, GpuHandle> gpus_;
   std::map<std::string, std::optional<Version>> drivers_;

@@ -20,6 +20,10 @@ inline constexpr const char* kMethodVariable = "LAUNCHCHECK_METHOD";
 /// The CUPTI library to use where the method calls for it.
 inline constexpr const char* kCuptiVariable = "LAUNCHCHECK_CUPTI";
 
+/// For a dry run: the GPU to play (see dry_target.hpp), and whether failing launches return success.
+inline constexpr const char* kTargetVariable = "LAUNCHCHECK_TARGET";
+inline constexpr const char* kKeepGoingVariable = "LAUNCHCHECK_KEEP_GOING";
+
 /// Distinct launches that one process records. Further room is kept for failures alone.
 inline constexpr std::size_t kMostLaunches = 65536;
 inline constexpr std::size_t kMostRecords = kMostLaunches + 4096;

@@ -13,6 +13,9 @@
 namespace launchcheck {
 namespace {
 
+/// The id of a record that has no counter, and so counts once.
+constexpr std::int64_t kUncounted = protocol::kFirstId + protocol::kMostRecords;
+
 std::string line_at(const SourceLocation& location) {
   std::error_code absent;
   if (location.line <= 0 || !std::filesystem::is_regular_file(location.file, absent)) return {};
@@ -52,8 +55,9 @@ Finding unchecked_finding() {
 
 }  // namespace
 
-RunLog::RunLog(const std::string& folder, bool locates_all, std::function<void(const Verdict&)> on_news)
-    : recording_(folder), locates_all_(locates_all), on_news_(std::move(on_news)) {}
+RunLog::RunLog(const std::string& folder, std::optional<Scenario> played, bool locates_all,
+               std::function<void(const Verdict&)> on_news)
+    : recording_(folder), locates_all_(locates_all), on_news_(std::move(on_news)), explainer_(std::move(played)) {}
 
 void RunLog::warn(const std::string& warning) {
   if (std::ranges::count(result_.warnings, warning) == 0) result_.warnings.push_back(warning);
@@ -111,8 +115,9 @@ void RunLog::blame_graph_nodes(const Event& event) {
 void RunLog::add(const Event& event) {
   if (event.kind == "process" && event.number("format") != protocol::kFormat)
     fail("the guest library is from another release");
-  if (event.kind == "caveat") warn(event.text("text"));
-  const auto id = event.number("id");
+  if (event.fields.contains("text")) warn(event.text("text"));
+  if (event.kind == "refusal" || event.kind == "driver_api") result_.obstacle = event.text("text");
+  const auto id = event.kind == "start" ? std::optional<std::int64_t>(kUncounted) : event.number("id");
   if (!id) return;
   if (event.kind == "graph") return blame_graph_nodes(event);
   const int error = error_of(event);

@@ -16,15 +16,18 @@ struct RunResult {
   std::int64_t launches = 0;
   std::int64_t failed_launches = 0;
   int exit_status = 0;
+  bool timed_out = false;
+  GpuHandle played;      ///< in a dry run
+  std::string obstacle;  ///< why a dry run cannot see some of the program's launches
   Warnings warnings;
 };
 
 /// Gathers the distinct launches of all of a program's processes.
 class RunLog {
  public:
-  /// `on_news` gets each failure, refused opt-in or disagreement when it is first seen. Good launches get their
-  /// source lines only if `locates_all` is set, as that reads debug information.
-  RunLog(const std::string& folder, bool locates_all, std::function<void(const Verdict&)> on_news);
+  /// `played` is the target of a dry run. The others are as in Watch.
+  RunLog(const std::string& folder, std::optional<Scenario> played, bool locates_all,
+         std::function<void(const Verdict&)> on_news);
 
   void catch_up();
   RunResult finish();

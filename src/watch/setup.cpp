@@ -15,19 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Beside the program, wherever that was put.
-fs::path guest_library(std::string_view name) {
-  const fs::path library =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/launchcheck" / formatted("{}.so", name);
-  if (!fs::exists(library))
-    fail("{} is missing; it belongs to launchcheck, and must be copied with it", library.string());
-  return library;
-}
-
-std::string joined_to(const char* variable, const std::string& first) {
-  return environment(variable).empty() ? first : first + ":" + environment(variable);
-}
-
 std::string launcher_rank() {
   // torchrun sets RANK, also under srun, whose own variable then counts nodes.
   for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
@@ -52,6 +39,18 @@ std::string host_name() {
 
 }  // namespace
 
+std::string guest_library(std::string_view name) {
+  const fs::path library =
+      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/launchcheck" / formatted("{}.so", name);
+  if (!fs::exists(library))
+    fail("{} is missing; it belongs to launchcheck, and must be copied with it", library.string());
+  return library;
+}
+
+std::string put_before(const char* variable, const std::string& first) {
+  return environment(variable).empty() ? first : first + ":" + environment(variable);
+}
+
 std::map<std::string, std::string> guest_environment(std::string_view name, const std::string& folder) {
   fs::path library = guest_library(name);
   // LD_PRELOAD has no way to quote these.
@@ -60,9 +59,9 @@ std::map<std::string, std::string> guest_environment(std::string_view name, cons
     fs::create_symlink(library, link);
     library = link;
   }
-  return {{"LD_PRELOAD", joined_to("LD_PRELOAD", library)},
+  return {{"LD_PRELOAD", put_before("LD_PRELOAD", library)},
           // A program built with AddressSanitizer refuses to start after another preloaded library.
-          {"ASAN_OPTIONS", joined_to("ASAN_OPTIONS", "verify_asan_link_order=0")},
+          {"ASAN_OPTIONS", put_before("ASAN_OPTIONS", "verify_asan_link_order=0")},
           {protocol::kRecordsVariable, folder}};
 }
 

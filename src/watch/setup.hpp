@@ -6,6 +6,11 @@
 
 namespace launchcheck {
 
+/// Beside the program, wherever that was put.
+std::string guest_library(std::string_view name);
+/// A colon-separated variable's value with `first` in front.
+std::string put_before(const char* variable, const std::string& first);
+
 /// The environment that loads the guest library `name` and has it record into `folder`.
 std::map<std::string, std::string> guest_environment(std::string_view name, const std::string& folder);
 

@@ -97,6 +97,12 @@ void add_caveat(std::string_view text) {
   if (!journal()->name.empty()) append_to_file(journal()->name + ".log", line);
 }
 
+void report_caveat(std::string_view text) {
+  add_caveat(text);
+  const std::lock_guard held(journal()->lock);
+  if (is_watched()) claimed_name(*journal());
+}
+
 std::string save_attachment(std::string_view bytes) {
   constexpr int kMostAttachments = 16;
   const std::lock_guard held(journal()->lock);

@@ -28,6 +28,8 @@ bool is_watched();
 void append_to_log(const Record& record);
 /// Tells the user of a limit of the watching, once this process has anything else to record.
 void add_caveat(std::string_view text);
+/// Tells the user in any case.
+void report_caveat(std::string_view text);
 /// Saves a file beside the log and returns its name there; empty on failure.
 std::string save_attachment(std::string_view bytes);
 /// kFirstId + kMostRecords counters; null if there is no memory for them.

@@ -69,8 +69,9 @@ bool ObjectFile::has_string(std::string_view section_name, std::string_view text
 
 void ObjectFile::for_each_cuda_function(
     const std::function<void(std::string_view, std::span<unsigned char>)>& visit) const {
-  const auto names = bytes_of(section(".strtab"));
-  for (const Elf64_Sym& symbol : array_in<Elf64_Sym>(bytes_of(section(".symtab")))) {
+  const bool is_stripped = section(".symtab") == nullptr;
+  const auto names = bytes_of(section(is_stripped ? ".dynstr" : ".strtab"));
+  for (const Elf64_Sym& symbol : array_in<Elf64_Sym>(bytes_of(section(is_stripped ? ".dynsym" : ".symtab")))) {
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF || symbol.st_name >= names.size())
       continue;
     const auto rest = names.substr(symbol.st_name);

@@ -81,8 +81,14 @@ void* Patcher::keep_original(std::span<const unsigned char> function) {
   return emit(function.first(moved), function.data() + moved);
 }
 
-bool Patcher::redirect(std::span<unsigned char> function, const void* replacement) {
-  const unsigned char* relay = function.size() >= kNearJumpBytes ? emit({}, replacement) : nullptr;
+bool Patcher::redirect(std::span<unsigned char> function, const void* replacement, const void* first_argument) {
+  unsigned char load_argument[10] = {0x48, 0xBF};  // movabs $value, %rdi
+  std::memcpy(load_argument + 2, &first_argument, sizeof first_argument);
+  const auto before = std::span(load_argument).first(first_argument != nullptr ? sizeof load_argument : 0);
+  // A shorter function is followed by padding if it starts on the usual 16-byte boundary.
+  const bool has_room =
+      function.size() >= kNearJumpBytes || reinterpret_cast<std::uintptr_t>(function.data()) % 16 == 0;
+  const unsigned char* relay = has_room ? emit(before, replacement) : nullptr;
   if (relay == nullptr) return false;
   const std::intptr_t distance =
       reinterpret_cast<std::intptr_t>(relay) - reinterpret_cast<std::intptr_t>(function.data() + kNearJumpBytes);
@@ -91,7 +97,7 @@ bool Patcher::redirect(std::span<unsigned char> function, const void* replacemen
   unsigned char* page = function.data() - into_page;
   if (offset != distance || mprotect(page, into_page + kNearJumpBytes, kPatchable) != 0) return false;
   function[0] = kNearJump;
-  std::memcpy(&function[1], &offset, sizeof offset);
+  std::memcpy(function.data() + 1, &offset, sizeof offset);
   mprotect(page, into_page + kNearJumpBytes, PROT_READ | PROT_EXEC);
   return true;
 }

@@ -19,8 +19,8 @@ class Patcher {
   /// An entry that still runs `function` after it is redirected. Null unless it begins with instructions that are
   /// known to be safe to move.
   void* keep_original(std::span<const unsigned char> function);
-  /// Makes every call of `function` go to `replacement`.
-  bool redirect(std::span<unsigned char> function, const void* replacement);
+  /// Makes every call of `function` go to `replacement`, with `first_argument` in place of its own if that is given.
+  bool redirect(std::span<unsigned char> function, const void* replacement, const void* first_argument = nullptr);
 
  private:
   /// Writes `code` and then a jump to `next` within reach of the object.

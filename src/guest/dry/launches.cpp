@@ -1,0 +1,131 @@
+#include "guest/dry/launches.hpp"
+
+#include <utility>
+
+#include "guest/common/recorder.hpp"
+#include "guest/dry/record.hpp"
+#include "guest/dry/stand_in.hpp"
+#include "guest/dry/streams.hpp"
+#include "guest/dry/target.hpp"
+#include "model/check.hpp"
+
+namespace launchcheck::dry {
+namespace {
+
+struct Configuration {
+  abi::Extent grid, block;
+  std::size_t smem;
+  void* stream;
+};
+
+/// A stack, because an argument of one `<<<>>>` launch may make another.
+struct PendingConfigurations {
+  static constexpr int kDeepest = 16;
+
+  Configuration stack[kDeepest] = {};
+  int depth = 0;
+  bool just_taken = false;
+};
+
+constinit thread_local PendingConfigurations pending;
+
+Dim3 size_of(const abi::Extent& extent) { return {extent.x, extent.y, extent.z}; }
+
+int predicted_error(const guest::Attempt& attempt, RegisteredKernel& kernel) {
+  if (start_error() != kSuccess) return start_error();
+  Scenario scenario = kernel.scenario();
+  Launch& launch = scenario.launch;
+  launch.grid = size_of(attempt.grid);
+  launch.block = size_of(attempt.block);
+  launch.dynamic_smem = static_cast<std::int64_t>(std::min<std::uint64_t>(attempt.dynamic_smem, UINT32_MAX));
+  launch.cooperative = attempt.cooperative;
+  if (size_of(attempt.cluster) != Dim3{0, 0, 0}) launch.cluster = size_of(attempt.cluster);
+  Situation at(scenario);
+  at.runtime = Version(runtime_version() / 1000, runtime_version() % 1000 / 10);
+  return apply_rules(at, false).first_codes.runtime.value_or(kInvalidValue);
+}
+
+int check_attempt(guest::Attempt attempt, bool chevrons) {
+  RegisteredKernel* kernel = find_kernel(attempt.function);
+  if (kernel == nullptr) return kInvalidDeviceFunction;
+  attempt.function = kernel;
+  attempt.epoch = kernel->attributes_hash;
+  if (guest::count_again(attempt) != nullptr) return kSuccess;
+  const int error = predicted_error(attempt, *kernel);
+  const bool comes_later = attempt.kind == guest::Attempt::kGraphNode && error == kOutOfResources;
+  return record_attempt(attempt, *kernel, error, chevrons && !comes_later);
+}
+
+NodeAnswer answer_for_node(guest::Attempt attempt, bool chevrons) {
+  attempt.kind = guest::Attempt::kGraphNode;
+  const int error = check_attempt(attempt, chevrons);
+  return error == kOutOfResources ? NodeAnswer{kSuccess, error} : NodeAnswer{error, kSuccess};
+}
+
+/// Even where CUDA cannot start, the launch is recorded, so that the report names it.
+int launch_on(void* stream, const guest::Attempt& attempt) {
+  const bool chevrons = std::exchange(pending.just_taken, false);
+  if (const int error = stream_error(stream)) return with_last_error(error);
+  if (!is_captured(stream)) return with_last_error(check_attempt(attempt, chevrons));
+  const NodeAnswer answer = answer_for_node(attempt, chevrons);
+  capture_launch(stream, attempt, answer);
+  return with_last_error(answer.at_once);
+}
+
+/// In a per-thread form, the null stream is the thread's own.
+template <bool PerThread>
+void* stream_meant(void* stream) {
+  return PerThread && stream == nullptr ? reinterpret_cast<void*>(2) : stream;
+}
+
+template <bool Cooperative, bool PerThread>
+int launch_kernel(const void* function, abi::Extent grid, abi::Extent block, void** /*arguments*/, std::size_t smem,
+                  void* stream) {
+  return launch_on(
+      stream_meant<PerThread>(stream),
+      {.function = function, .dynamic_smem = smem, .grid = grid, .block = block, .cooperative = Cooperative});
+}
+
+template <bool PerThread>
+int launch_configured(const abi::RuntimeConfig* config, const void* function) {
+  if (config == nullptr) return with_last_error(kInvalidValue);
+  return launch_on(stream_meant<PerThread>(config->stream), guest::attempt_from(*config, function));
+}
+
+unsigned push_configuration(abi::Extent grid, abi::Extent block, std::size_t smem, void* stream) {
+  if (pending.depth == PendingConfigurations::kDeepest) return kOutOfMemory;
+  pending.stack[pending.depth++] = {grid, block, smem, stream};
+  return kSuccess;
+}
+
+int pop_configuration(abi::Extent* grid, abi::Extent* block, std::size_t* smem, void** stream) {
+  constexpr int kMissingConfiguration = 52;
+  if (pending.depth == 0) return with_last_error(kMissingConfiguration);
+  const Configuration& top = pending.stack[--pending.depth];
+  *grid = top.grid;
+  *block = top.block;
+  *smem = top.smem;
+  *stream = top.stream;
+  pending.just_taken = true;
+  return kSuccess;
+}
+
+}  // namespace
+
+NodeAnswer check_node(const guest::Attempt& attempt) { return answer_for_node(attempt, false); }
+
+std::vector<StandIn> launch_calls() {
+  // The first two touch only their own thread's state, so they take no lock.
+  return {{"__cudaPushCallConfiguration", reinterpret_cast<void*>(&push_configuration)},
+          {"__cudaPopCallConfiguration", reinterpret_cast<void*>(&pop_configuration)},
+          bare_call<launch_kernel<false, false>>("cudaLaunchKernel"),
+          bare_call<launch_kernel<false, true>>("cudaLaunchKernel_ptsz"),
+          bare_call<launch_kernel<false, false>>("__cudaLaunchKernel"),
+          bare_call<launch_kernel<false, true>>("__cudaLaunchKernel_ptsz"),
+          bare_call<launch_kernel<true, false>>("cudaLaunchCooperativeKernel"),
+          bare_call<launch_kernel<true, true>>("cudaLaunchCooperativeKernel_ptsz"),
+          bare_call<launch_configured<false>>("cudaLaunchKernelExC"),
+          bare_call<launch_configured<true>>("cudaLaunchKernelExC_ptsz")};
+}
+
+}  // namespace launchcheck::dry

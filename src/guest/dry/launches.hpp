@@ -1,0 +1,16 @@
+#pragma once
+
+#include "guest/common/attempt.hpp"
+
+namespace launchcheck::dry {
+
+/// What the GPU says to a kernel node.
+struct NodeAnswer {
+  int at_once = 0;
+  int at_instantiation = 0;  ///< the driver checks registers only then
+};
+
+/// Checks and records a kernel node that is added or changed. `attempt.function` is the kernel's host function.
+NodeAnswer check_node(const guest::Attempt& attempt);
+
+}  // namespace launchcheck::dry

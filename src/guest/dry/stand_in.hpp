@@ -1,0 +1,98 @@
+#pragma once
+
+// The stand-in for the CUDA runtime. Each function of a real runtime, static or shared, is redirected to the StandIn of
+// its name as it loads. One that has none returns "not supported", and is named in the report.
+
+#include <climits>
+#include <mutex>
+#include <new>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "hardware/cuda_errors.hpp"
+
+namespace launchcheck::dry {
+
+struct StandIn {
+  std::string_view name;  ///< also serves the name's _ptsz and _ptds forms, unless they have their own
+  void* function = nullptr;
+  /// The runtime versions that have this signature, as CUDART_VERSION numbers them.
+  int since = 0;
+  int before = INT_MAX;
+};
+
+/// Held during every call, so the stand-in's own state needs no other lock.
+std::unique_lock<std::mutex>& held_lock();
+/// The error that every call gives if this GPU, driver and runtime cannot start together; else 0.
+int start_error();
+/// Sets the calling thread's last error, and returns `code`.
+int with_last_error(int code);
+
+/// Runs the program's own code, such as a host callback, which may wait for a thread that is calling CUDA.
+template <typename Work>
+void without_lock(Work work) {
+  held_lock().unlock();
+  work();
+  held_lock().lock();
+}
+
+/// Names a call, or one use of it, that the stand-in lacks. Returns kNotSupported.
+int unsupported(std::string_view what);
+
+class CallScope {
+ public:
+  CallScope();
+  ~CallScope();
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<std::mutex>* outer_;
+  int errno_;
+};
+
+template <auto Function>
+struct Entry;
+
+template <typename Result, typename... Args, Result (*Function)(Args...)>
+struct Entry<Function> {
+  static Result bare(Args... args) {
+    const CallScope scope;
+    return Function(args...);
+  }
+
+  static int checked(Args... args) {
+    const CallScope scope;
+    try {
+      return with_last_error(start_error() != kSuccess ? start_error() : Function(args...));
+    } catch (const std::bad_alloc&) {
+      return with_last_error(kOutOfMemory);
+    }
+  }
+};
+
+/// A function that returns a cudaError_t, which becomes the last error.
+template <auto Function>
+StandIn call(std::string_view name, int since = 0, int before = INT_MAX) {
+  return {name, reinterpret_cast<void*>(&Entry<Function>::checked), since, before};
+}
+
+/// A function that returns something else, or that works even if CUDA cannot start.
+template <auto Function>
+StandIn bare_call(std::string_view name, int since = 0, int before = INT_MAX) {
+  return {name, reinterpret_cast<void*>(&Entry<Function>::bare), since, before};
+}
+
+// One list for each area.
+std::vector<StandIn> error_calls();
+std::vector<StandIn> device_calls();
+std::vector<StandIn> kernel_calls();
+std::vector<StandIn> launch_calls();
+std::vector<StandIn> occupancy_calls();
+std::vector<StandIn> memory_calls();
+std::vector<StandIn> stream_calls();
+std::vector<StandIn> graph_calls();
+
+}  // namespace launchcheck::dry

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "guest/common/attempt.hpp"
+#include "guest/dry/launches.hpp"
+
+namespace launchcheck::dry {
+
+/// cudaGraphNodeType.
+enum class NodeKind { kKernel = 0, kCopy = 1, kSet = 2, kHost = 3, kEmpty = 5, kAllocate = 10, kFree = 11 };
+
+/// Does `work` now, or, if the stream is being captured, each time its graph runs. Returns a cudaError_t.
+int enqueue(void* stream, NodeKind kind, std::function<void()> work);
+
+/// 0, or the error for a stream that does not exist or whose capture has failed.
+int stream_error(void* stream);
+bool is_captured(void* stream);
+/// Adds a launch to the capture on `stream`. One that fails at once ruins the capture.
+void capture_launch(void* stream, const guest::Attempt& attempt, const NodeAnswer& answer);
+
+}  // namespace launchcheck::dry

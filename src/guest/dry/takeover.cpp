@@ -1,0 +1,119 @@
+// Finds each CUDA runtime as it loads, and redirects its functions to the stand-in.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "guest/common/arrival.hpp"
+#include "guest/common/journal.hpp"
+#include "guest/common/object_file.hpp"
+#include "guest/common/patcher.hpp"
+#include "guest/dry/stand_in.hpp"
+#include "guest/dry/target.hpp"
+#include "hardware/nvidia_libraries.hpp"
+
+namespace launchcheck::dry {
+namespace {
+
+struct RuntimeFunction {
+  std::string_view name;
+  std::span<unsigned char> code;
+};
+
+const StandIn* find_stand_in(std::string_view name, int version) {
+  static const auto* const all = [] {
+    auto* calls = new std::vector<StandIn>;
+    for (const auto area : {error_calls, device_calls, kernel_calls, launch_calls, occupancy_calls, memory_calls,
+                            stream_calls, graph_calls}) {
+      std::ranges::copy(area(), std::back_inserter(*calls));
+    }
+    return calls;
+  }();
+  for (const StandIn& call : *all) {
+    if (call.name == name && call.since <= version && version < call.before) return &call;
+  }
+  return name.ends_with("_ptsz") || name.ends_with("_ptds") ? find_stand_in(name.substr(0, name.size() - 5), version)
+                                                            : nullptr;
+}
+
+/// The constant that cudaRuntimeGetVersion stores. It is too early to call it: the runtime's constructors have not run.
+int version_in(std::span<const unsigned char> code) {
+  constexpr unsigned char kStoreConstant = 0xC7;
+  for (std::size_t at = 2; at + sizeof(int) <= code.size(); ++at) {
+    int value = 0;
+    std::memcpy(&value, &code[at], sizeof value);
+    const bool is_stored = code[at - 2] == kStoreConstant || (at > 2 && code[at - 3] == kStoreConstant);
+    if (is_stored && value >= 9000 && value < 30000 && value % 10 == 0) return value;
+  }
+  return 0;
+}
+
+int lacking(const char* name) {
+  const CallScope scope;
+  return with_last_error(unsupported(name));
+}
+
+void refuse(const guest::LoadedObject& object, const std::string& cause) {
+  guest::append_to_log(guest::Record("refusal").add("text", object.file_name() + cause));
+}
+
+void take_over(const guest::LoadedObject& object, const std::vector<RuntimeFunction>& functions) {
+  const auto teller = std::ranges::find(functions, std::string_view("cudaRuntimeGetVersion"), &RuntimeFunction::name);
+  if (teller == functions.end() || guest::Patcher::is_redirected(teller->code)) return;
+  const int version = version_in(teller->code);
+  if (version < 11000 || version >= 14000)
+    return refuse(object, " holds a CUDA runtime that a dry run does not know; it takes CUDA 11 to 13");
+  note_runtime_version(version);
+
+  // The runtime is one object file, so its code is contiguous. A `cudaBlur` outside it is the user's own.
+  std::vector<const StandIn*> stand_ins;
+  const unsigned char* first = teller->code.data();
+  const unsigned char* last = first;
+  for (const auto& [name, code] : functions) {
+    if (stand_ins.emplace_back(find_stand_in(name, version)) == nullptr) continue;
+    first = std::min<const unsigned char*>(first, code.data());
+    last = std::max<const unsigned char*>(last, code.data());
+  }
+  guest::Patcher patcher(object);
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    const auto& [name, code] = functions[i];
+    if (stand_ins[i] != nullptr) {
+      if (!patcher.redirect(code, stand_ins[i]->function))
+        return refuse(object, " cannot be patched in memory; a dry run needs x86-64");
+    } else if (name.starts_with("cuda") &&
+               (object.file_name().starts_with("libcudart") || (first < code.data() && code.data() < last))) {
+      patcher.redirect(code, reinterpret_cast<void*>(&lacking), strndup(name.data(), name.size()));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace launchcheck::dry
+
+namespace launchcheck::guest {
+
+void on_object_loaded(const LoadedObject& object) {
+  const std::string name = object.file_name();
+  if (name.starts_with("libcuda.so") || is_nvidia_library(name)) {
+    const std::string user = is_nvidia_library(name) ? name : "the program";
+    return append_to_log(Record("driver_api")
+                             .add("text", user + " uses the CUDA driver API, which a dry run does not stand in for: "
+                                                 "those calls fail, and their launches are not checked"));
+  }
+  const ObjectFile file(object);
+  std::vector<dry::RuntimeFunction> functions;
+  if (name.starts_with("libcudart") || file.has_symbol("cudaRuntimeGetVersion")) {
+    file.for_each_cuda_function([&](std::string_view symbol, std::span<unsigned char> code) {
+      functions.push_back({symbol, code});
+    });
+  }
+  if (!functions.empty()) return dry::take_over(object, functions);
+  if (!file.has_kernels() || file.links_dynamically("__cudaRegisterFatBinary")) return;
+  dry::refuse(object,
+              " holds a static CUDA runtime whose symbols are stripped; use it before `strip` (and link without -s), "
+              "or build with `nvcc -cudart shared`");
+  if (object.name.empty()) _exit(2);
+}
+
+}  // namespace launchcheck::guest

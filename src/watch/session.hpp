@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "watch/run_log.hpp"
+
+namespace launchcheck {
+
+struct Watch {
+  std::vector<std::string> command;
+  std::string method = "auto";
+  bool aborts = false;
+  bool keeps_going = false;
+  std::optional<double> timeout_seconds;
+  /// Good launches get their source lines only if this is set, as that reads debug information.
+  bool locates_all = false;
+  /// Gets each failure, refused opt-in or disagreement when it is first seen.
+  std::function<void(const Verdict&)> on_news;
+};
+
+RunResult run_live(const Watch& watch);
+/// Plays the GPU and driver of `target`. Throws if the program cannot be run that way.
+RunResult run_dry(const Watch& watch, Scenario target);
+
+}  // namespace launchcheck
