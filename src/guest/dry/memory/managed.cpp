@@ -91,11 +91,6 @@ int range_attributes(int** values, const std::size_t* sizes, const int* attribut
   return kSuccess;
 }
 
-int attach_to_stream(void* stream, void* start, std::size_t bytes, unsigned /*flags*/) {
-  if (const int error = stream_error(stream)) return error;
-  return is_managed_range(start, std::max<std::size_t>(bytes, 1)) ? kSuccess : kInvalidValue;
-}
-
 }  // namespace
 
 void forget_advice(const Allocation& allocation) { lasting_state<Hints>().erase(allocation.start); }
@@ -112,7 +107,6 @@ std::vector<StandIn> managed_calls() {
       call<advise_location>("cudaMemAdvise_v2"),
       call<range_attribute>("cudaMemRangeGetAttribute"),
       call<range_attributes>("cudaMemRangeGetAttributes"),
-      call<attach_to_stream>("cudaStreamAttachMemAsync"),
   };
 }
 

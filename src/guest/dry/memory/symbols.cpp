@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "guest/dry/memory/initial_values.hpp"
 #include "guest/dry/memory/parts.hpp"
 
 namespace launchcheck::dry {
@@ -27,6 +28,11 @@ void load_variable(Variable& variable) {
   if (variable.loaded) return;
   variable.loaded = true;
   set_bytes(variable.memory, 0, variable.bytes);
+  if (const auto value = initial_value(variable.module, variable.name)) {
+    move_bytes(variable.memory, value->data(), std::min(value->size(), variable.bytes));
+  } else {
+    unsupported("the initial value of a variable whose device code cannot be read");
+  }
 }
 
 const Variable* loaded_variable(const void* symbol) {
@@ -58,9 +64,9 @@ void register_managed_variable(void** module, void** pointer, const char* /*devi
 }
 
 /// Host code calls this before it first uses a managed variable.
-char load_managed_variables(void** /*module*/) {
+char load_managed_variables(void** module) {
   for (auto& [symbol, variable] : lasting_state<Variables>()) {
-    if (variable.managed) load_variable(variable);
+    if (variable.managed && variable.module == module) load_variable(variable);
   }
   return 1;
 }

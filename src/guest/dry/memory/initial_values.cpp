@@ -1,0 +1,108 @@
+// The host's copy of a device variable is blank: only the device code holds its initial value.
+
+#include "guest/dry/memory/initial_values.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "guest/dry/memory/heap.hpp"
+#include "read/binary/elf.hpp"
+#include "read/binary/fatbin.hpp"
+
+namespace launchcheck::dry {
+namespace {
+
+/// The image that was unpacked last, since a module's variables tend to be used together.
+struct UnpackedModule {
+  void** module = nullptr;
+  std::string code;
+};
+
+/// A cubin if there is one, else PTX; empty if there is neither.
+std::string unpack_module(void** module) {
+  constexpr std::size_t kHeaderBytes = 16;
+  constexpr std::size_t kSizeOffset = 8;
+  // The handle points at nvcc's wrapper, whose second word points at the container.
+  const char* start = static_cast<const char* const*>(*module)[1];
+  const std::uint64_t size = kHeaderBytes + Bytes({start, kHeaderBytes}, "a fat binary").u64(kSizeOffset);
+  const auto containers = read_containers(Region::borrowing({start, size}), Placement::kRegistered);
+  for (const bool ptx : {false, true}) {
+    for (const Container& container : containers) {
+      for (const Image& image : container.images) {
+        const ImageInfo& info = image.info;
+        if (info.unreadable.empty() && info.target && info.target->ptx == ptx) return image.source->code();
+      }
+    }
+  }
+  return {};
+}
+
+std::string value_in_cubin(std::string_view cubin, std::string_view name) {
+  const ElfFile elf(Region::borrowing(cubin));
+  const ElfFile::Section* symbols = elf.find(".symtab");
+  if (symbols == nullptr) return {};
+  Buffer table_buffer;
+  Buffer names_buffer;
+  Buffer value_buffer;
+  const Bytes table = elf.read(*symbols, "the symbol table", table_buffer);
+  const Bytes names = elf.read(elf.section(symbols->link), "the symbol names", names_buffer);
+  for (std::uint64_t i = 0; i < elf.symbol_count(table); ++i) {
+    const ElfFile::Symbol symbol = elf.symbol(table, i);
+    if (names.c_string(symbol.name_offset) != name) continue;
+    const ElfFile::Section& section = elf.section(symbol.section);
+    if (!elf.is_named(section, ".nv.global.init") && !elf.name_starts_with(section, ".nv.constant")) return {};
+    const Bytes record = table.from(i * sizeof(Elf64_Sym));
+    const std::uint64_t offset = record.u64(offsetof(Elf64_Sym, st_value));
+    const std::uint64_t size = record.u64(offsetof(Elf64_Sym, st_size));
+    return std::string(elf.content(section).read(offset, size, "a variable", value_buffer).text());
+  }
+  return {};
+}
+
+/// `list` is "7", "0f3F800000" or "{1, 0, 2}".
+std::string ptx_list_bytes(std::string_view list, std::size_t element_bytes) {
+  std::string bytes;
+  for (std::size_t at = list.find_first_not_of(" {"); at < list.size(); at = list.find_first_not_of(", ", at)) {
+    const std::string item(list.substr(at, list.find(',', at) - at));
+    at += item.size();
+    const bool is_float = item.starts_with("0f") || item.starts_with("0d");
+    const bool is_address = item.find('(') != std::string::npos;
+    const std::uint64_t value =
+        is_address ? 0 : std::strtoull(item.c_str() + (is_float ? 2 : 0), nullptr, is_float ? 16 : 10);
+    bytes.append(reinterpret_cast<const char*>(&value), std::min(element_bytes, sizeof value));
+  }
+  return bytes;
+}
+
+/// Reads a line such as ".global .align 4 .b8 table[8] = {1, 0, 0, 0, 2};".
+std::string value_in_ptx(std::string_view ptx, std::string_view name) {
+  const std::string word = " " + std::string(name);
+  for (std::size_t at = ptx.find(word); at != std::string_view::npos; at = ptx.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    const std::string_view rest = ptx.substr(end, ptx.find_first_of(";\n", end) - end);
+    const std::size_t equals = rest.find('=');
+    if (equals == std::string_view::npos || !(rest.starts_with('[') || rest.starts_with(" ="))) continue;
+    const std::string bits(ptx.substr(ptx.find_last_not_of("0123456789", at - 1) + 1, 2));
+    return ptx_list_bytes(rest.substr(equals + 1), std::strtoul(bits.c_str(), nullptr, 10) / CHAR_BIT);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<std::string> initial_value(void** module, std::string_view name) {
+  auto& last = lasting_state<UnpackedModule>();
+  try {
+    if (last.module != module) last = {module, unpack_module(module)};
+    if (last.code.empty()) return std::nullopt;
+    return last.code.starts_with(ElfFile::kMagic) ? value_in_cubin(last.code, name) : value_in_ptx(last.code, name);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace launchcheck::dry
