@@ -2,6 +2,7 @@
 
 #include "guest/dry/launches.hpp"
 #include "guest/dry/memory.hpp"
+#include "guest/dry/memory/heap.hpp"
 #include "guest/dry/streams/handles.hpp"
 #include "guest/dry/streams/stream.hpp"
 
@@ -29,6 +30,19 @@ int set_kernel_action(NodeAction& action, const abi::KernelNode& kernel) {
   return kSuccess;
 }
 
+/// The address is fixed when the node is made, so the memory is taken then, and again if the program has freed it.
+int prepare_allocation(abi::AllocationNode& node, std::function<void()>& work) {
+  if (const int error = allocate_device_memory(&node.pointer, node.bytes)) return error;
+  work = [pointer = node.pointer, bytes = node.bytes] {
+    if (allocation_at(pointer) != nullptr) return;
+    void* again = nullptr;
+    if (allocate_device_memory(&again, bytes) == kSuccess && again == pointer) return;
+    free_device_memory(again);
+    unsupported("launching a graph again after its freed memory has been reused");
+  };
+  return kSuccess;
+}
+
 int prepare_action(NodeAction& action) {
   abi::NodeParameters& parameters = action.parameters;
   switch (parameters.type) {
@@ -49,9 +63,8 @@ int prepare_action(NodeAction& action) {
       action.child = clone_graph(*child);
       return kSuccess;
     }
-    // The address is fixed when the node is made, so the memory is taken then and kept between launches.
     case abi::NodeType::kAllocate:
-      return allocate_device_memory(&parameters.allocation.pointer, parameters.allocation.bytes);
+      return prepare_allocation(parameters.allocation, action.work);
     case abi::NodeType::kFree:
       return parameters.handle == nullptr ? kInvalidValue : kSuccess;
     default:

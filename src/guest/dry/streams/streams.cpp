@@ -111,12 +111,6 @@ int synchronize_device() {
   return kSuccess;
 }
 
-int attach_memory_to_stream(void* handle, const void* pointer, std::size_t /*bytes*/, unsigned flags) {
-  if (const int error = uncaptured_stream_error(handle)) return error;
-  const bool known_flags = flags == 1 || flags == 2 || flags == 4;
-  return pointer != nullptr && known_flags ? kSuccess : kInvalidValue;
-}
-
 int add_stream_callback(void* handle, void (*callback)(void*, int, void*), void* data, unsigned flags) {
   if (callback == nullptr || flags != 0) return kInvalidValue;
   if (const int error = uncaptured_stream_error(handle)) return error;
@@ -194,7 +188,6 @@ std::vector<StandIn> stream_calls() {
       call<synchronize_stream>("cudaStreamSynchronize"),
       call<synchronize_device>("cudaDeviceSynchronize"),
       call<synchronize_device>("cudaThreadSynchronize"),
-      call<attach_memory_to_stream>("cudaStreamAttachMemAsync"),
       call<add_stream_callback>("cudaStreamAddCallback"),
       call<launch_host_function>("cudaLaunchHostFunc"),
   };
