@@ -116,7 +116,8 @@ void RunLog::add(const Event& event) {
   if (event.kind == "process" && event.number("format") != protocol::kFormat)
     fail("the guest library is from another release");
   if (event.fields.contains("text")) warn(event.text("text"));
-  if (event.kind == "refusal" || event.kind == "driver_api") result_.obstacle = event.text("text");
+  if (event.kind == "refusal" || (event.kind == "driver_api" && result_.obstacle.empty()))
+    result_.obstacle = event.text("text");
   const auto id = event.kind == "start" ? std::optional<std::int64_t>(kUncounted) : event.number("id");
   if (!id) return;
   if (event.kind == "graph") return blame_graph_nodes(event);

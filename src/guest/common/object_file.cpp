@@ -67,6 +67,13 @@ bool ObjectFile::has_string(std::string_view section_name, std::string_view text
   return !table.empty() && memmem(table.data(), table.size(), terminated.data(), terminated.size()) != nullptr;
 }
 
+bool ObjectFile::is_code(std::span<const unsigned char> bytes) const {
+  const Elf64_Shdr* text = section(".text");
+  if (text == nullptr || text->sh_size < bytes.size()) return false;
+  return reinterpret_cast<std::uintptr_t>(bytes.data()) - (object_.bias + text->sh_addr) <=
+         text->sh_size - bytes.size();
+}
+
 void ObjectFile::for_each_cuda_function(
     const std::function<void(std::string_view, std::span<unsigned char>)>& visit) const {
   const bool is_stripped = section(".symtab") == nullptr;

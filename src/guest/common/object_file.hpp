@@ -24,6 +24,9 @@ class ObjectFile {
   bool links_dynamically(std::string_view symbol) const { return has_string(".dynstr", symbol); }
   bool has_symbol(std::string_view symbol) const { return has_string(".strtab", symbol); }
 
+  /// True if these bytes of memory lie within the object's .text.
+  bool is_code(std::span<const unsigned char> bytes) const;
+
   /// Visits each function whose name starts with "cuda" or "__cuda", where it lies in memory.
   void for_each_cuda_function(
       const std::function<void(std::string_view name, std::span<unsigned char> code)>& visit) const;

@@ -37,8 +37,7 @@ const StandIn* find_stand_in(std::string_view name, int version) {
                                                             : nullptr;
 }
 
-/// The constant that cudaRuntimeGetVersion stores. It is too early to call it: the runtime's constructors have not run.
-int version_in(std::span<const unsigned char> code) {
+int stored_version_in(std::span<const unsigned char> code) {
   constexpr unsigned char kStoreConstant = 0xC7;
   for (std::size_t at = 2; at + sizeof(int) <= code.size(); ++at) {
     int value = 0;
@@ -47,6 +46,23 @@ int version_in(std::span<const unsigned char> code) {
     if (is_stored && value >= 9000 && value < 30000 && value % 10 == 0) return value;
   }
   return 0;
+}
+
+/// The constant that cudaRuntimeGetVersion, or from CUDA 12 a short function that it calls, stores. It is too early to
+/// call it: the runtime's constructors have not run.
+int version_of(const RuntimeFunction& teller, const guest::ObjectFile& file) {
+  constexpr unsigned char kCall = 0xE8;
+  constexpr unsigned char kJump = 0xE9;
+  constexpr std::size_t kShortFunction = 48;
+  int version = stored_version_in(teller.code);
+  for (std::size_t at = 0; version == 0 && at + 5 <= teller.code.size(); ++at) {
+    if (teller.code[at] != kCall && teller.code[at] != kJump) continue;
+    std::int32_t distance = 0;
+    std::memcpy(&distance, &teller.code[at + 1], sizeof distance);
+    const std::span<const unsigned char> callee(teller.code.data() + at + 5 + distance, kShortFunction);
+    if (file.is_code(callee)) version = stored_version_in(callee);
+  }
+  return version;
 }
 
 int lacking(const char* name) {
@@ -58,10 +74,11 @@ void refuse(const guest::LoadedObject& object, const std::string& cause) {
   guest::append_to_log(guest::Record("refusal").add("text", object.file_name() + cause));
 }
 
-void take_over(const guest::LoadedObject& object, const std::vector<RuntimeFunction>& functions) {
+void take_over(const guest::LoadedObject& object, const guest::ObjectFile& file,
+               const std::vector<RuntimeFunction>& functions) {
   const auto teller = std::ranges::find(functions, std::string_view("cudaRuntimeGetVersion"), &RuntimeFunction::name);
   if (teller == functions.end() || guest::Patcher::is_redirected(teller->code)) return;
-  const int version = version_in(teller->code);
+  const int version = version_of(*teller, file);
   if (version < 11000 || version >= 14000)
     return refuse(object, " holds a CUDA runtime that a dry run does not know; it takes CUDA 11 to 13");
   note_runtime_version(version);
@@ -108,7 +125,7 @@ void on_object_loaded(const LoadedObject& object) {
       functions.push_back({symbol, code});
     });
   }
-  if (!functions.empty()) return dry::take_over(object, functions);
+  if (!functions.empty()) return dry::take_over(object, file, functions);
   if (!file.has_kernels() || file.links_dynamically("__cudaRegisterFatBinary")) return;
   dry::refuse(object,
               " holds a static CUDA runtime whose symbols are stripped; use it before `strip` (and link without -s), "
