@@ -1,13 +1,14 @@
 # A thin front for CMake. Each target first installs what it needs (scripts/packages.txt).
 #
 #   make         build build/bin/launchcheck
-#   make demo    check an example; needs no GPU and no CUDA toolkit
+#   make demo    check an example; needs no GPU and no CUDA toolkit, and adds a dry run if nvcc is here
 #   make test    run every test
 #   make lint    run the format checks and linters
 #   make clean   remove the build folder
 #
 # These need CUDA, and use this machine's nvcc, Python and pytest:
 #
+#   make bench          time a dry run; needs no GPU
 #   make gpu-test       test and time `launchcheck run` on a GPU; LAUNCHCHECK=PATH uses a program already built
 #   make gpu-programs   build the programs that it watches; NVCC12=PATH adds CUDA 12
 
@@ -22,7 +23,7 @@ GPU_PROGRAMS := $(BUILD)/gpu-programs
 GPU_TESTED := $(or $(LAUNCHCHECK),$(PROGRAM))
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test gpu-test gpu-programs lint tools clean
+.PHONY: all demo test bench gpu-test gpu-programs lint tools clean
 .NOTPARALLEL:
 
 all:
@@ -30,18 +31,26 @@ all:
 	@scripts/configure $(BUILD) $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS) --target launchcheck
 
-# The launch fails on one of the two GPUs, so `check` is meant to exit with 1.
+# The launch fails on one of the two GPUs, so `check` and `run` are meant to exit with 1.
 demo: all
 	$(PROGRAM) check examples/blur.fatbin --gpu "RTX 2080" --gpu "Jetson TX2" \
 	  --kernel blur --block 32x32 --grid 60x34; test $$? -eq 1
 	@echo
 	$(PROGRAM) occupancy examples/blur.fatbin --gpu "RTX 2080" --kernel blur --block 32x8
+ifneq ($(shell command -v nvcc),)
+	@echo
+	nvcc -g -arch=sm_75 -DUNROLL examples/unrolled_loop.cu -o $(BUILD)/unrolled_loop
+	$(PROGRAM) run --dry --gpu "RTX 2080" -- $(BUILD)/unrolled_loop; test $$? -eq 1
+endif
 
 test: tools
 	@. .tools/cuda.env && scripts/configure $(BUILD) -DLAUNCHCHECK_TESTS=ON \
 	  -DLAUNCHCHECK_CUDA_INCLUDE="$$LAUNCHCHECK_CUDA_INCLUDE" $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	@. .tools/cuda.env && scripts/run-tests $(BUILD) $(JOBS)
+
+bench: all
+	$(PYTHON) bench/dry_overhead.py --launchcheck $(PROGRAM)
 
 # The benchmark runs even if a test fails, so that one run shows everything.
 gpu-test: $(if $(LAUNCHCHECK),,all) gpu-programs

@@ -1,6 +1,7 @@
 """Fixtures for tests that run the built program as a user would."""
 
 import csv
+import fcntl
 import io
 import json
 import os
@@ -71,6 +72,28 @@ def launchcheck():
 @pytest.fixture(scope="session")
 def nvcc():
     return tool("nvcc")
+
+
+@pytest.fixture(scope="session")
+def build_once(nvcc, tmp_path_factory):
+    """Gives the file that nvcc builds from the arguments. Tests share it by its name, across processes too."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "built"
+    folder.mkdir(exist_ok=True)
+
+    def build(name, *arguments):
+        with open(folder / f"{name}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / name).exists():
+                nvcc(*arguments, "-o", folder / name)
+        return folder / name
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def hopper_kernels(build_once):
+    return build_once("kernels.o", "-arch=sm_90", "-c", DATA / "hopper" / "kernels.cu")
 
 
 @pytest.fixture(scope="session")

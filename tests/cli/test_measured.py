@@ -36,9 +36,8 @@ def test_hopper_launches_from_numbers(launchcheck):
     assert_as_measured(launchcheck)
 
 
-def test_hopper_launches_from_the_binary(launchcheck, nvcc, tmp_path):
-    nvcc("-arch=sm_90", "-c", DATA / "hopper" / "kernels.cu", "-o", tmp_path / "kernels.o")
-    assert_as_measured(launchcheck, tmp_path / "kernels.o")
+def test_hopper_launches_from_the_binary(launchcheck, hopper_kernels):
+    assert_as_measured(launchcheck, hopper_kernels)
 
 
 def test_public_reports(launchcheck):
