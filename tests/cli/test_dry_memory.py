@@ -15,8 +15,9 @@ def printed(launchcheck, gpu, *command):
     return launchcheck("run", "--dry", "--gpu", gpu, "--", *command, status=0).stdout
 
 
-def test_memory_calls_do_what_cuda_does(launchcheck, program):
-    assert printed(launchcheck, "T4", program) == ""
+@pytest.mark.parametrize("gpu", ["T4", "H100 80GB HBM3"])
+def test_memory_calls_do_what_cuda_does(launchcheck, program, gpu):
+    assert printed(launchcheck, gpu, program) == ""
 
 
 def test_initial_values_come_from_ptx_where_there_is_no_cubin(launchcheck, build_once):

@@ -241,6 +241,12 @@ static void mipmaps() {
   OK(cudaFreeMipmappedArray(mipmap));
 }
 
+static void persisting_cache() {
+  int bytes = 0;
+  OK(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxPersistingL2CacheSize, 0));
+  if (bytes > 0) OK(cudaCtxResetPersistingL2Cache());
+}
+
 static void allocate_gigabytes(size_t gigabytes) {
   const size_t half = gigabytes * 500000000;
   char* memory;
@@ -259,8 +265,8 @@ int main(int argc, char** argv) {
   if (argc > 1) {
     allocate_gigabytes(std::atoi(argv[1]));
   } else {
-    for (auto check :
-         {linear_memory, limits, host_memory, managed_memory, pools, variables, pitched_memory, arrays, mipmaps})
+    for (auto check : {linear_memory, limits, host_memory, managed_memory, pools, variables, pitched_memory, arrays,
+                       mipmaps, persisting_cache})
       check();
   }
   return failures == 0 ? 0 : 1;

@@ -79,6 +79,9 @@ int set_bank_config(unsigned config) {
   return kSuccess;
 }
 
+/// Kernels do not run, so the cache holds no lines to reset.
+int reset_persisting_cache() { return kSuccess; }
+
 int reset_device() {
   reset_memory();
   device_settings = {};
@@ -98,6 +101,7 @@ std::vector<StandIn> device_setting_calls() {
       call<set_cache_config>("cudaDeviceSetCacheConfig"),
       call<get_bank_config>("cudaDeviceGetSharedMemConfig"),
       call<set_bank_config>("cudaDeviceSetSharedMemConfig"),
+      call<reset_persisting_cache>("cudaCtxResetPersistingL2Cache"),
       call<reset_device>("cudaDeviceReset"),
       // The old names, which CUDA 13 dropped.
       call<get_limit>("cudaThreadGetLimit"),
