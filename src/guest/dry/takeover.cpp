@@ -42,7 +42,11 @@ int stored_version_in(std::span<const unsigned char> code) {
   for (std::size_t at = 2; at + sizeof(int) <= code.size(); ++at) {
     int value = 0;
     std::memcpy(&value, &code[at], sizeof value);
-    const bool is_stored = code[at - 2] == kStoreConstant || (at > 2 && code[at - 3] == kStoreConstant);
+    // Only `movl $value, (%register)`: the offset of a store to the stack can look like a version.
+    const auto is_store_at = [&](std::size_t start, bool has_index_byte) {
+      return code[start] == kStoreConstant && code[start + 1] < 8 && (code[start + 1] == 4) == has_index_byte;
+    };
+    const bool is_stored = is_store_at(at - 2, false) || (at > 2 && is_store_at(at - 3, true));
     if (is_stored && value >= 9000 && value < 30000 && value % 10 == 0) return value;
   }
   return 0;
