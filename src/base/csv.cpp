@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/byte_scan.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -57,18 +58,25 @@ std::vector<CsvRecord> parse_csv(std::string_view text, char separator) {
   return records;
 }
 
+void append_csv_cell(std::string& line, std::string_view cell) {
+  const auto holds = [&cell](const auto& test) { return scan_bytes(cell, 0, test) < cell.size(); };
+  const bool quoted = holds([](auto c) { return (c == ',') | (c == ';') | (c == '"'); });
+  if (quoted) line += '"';
+  if (looks_like_formula(cell)) line += '\'';
+  // Bytes beyond ASCII are negative here.
+  if (holds([](auto c) { return (c < ' ') | (c == 0x7F) | (c == '"'); })) {
+    for (const char c : printable(cell)) line.append(c == '"' ? 2 : 1, c);
+  } else {
+    line += cell;
+  }
+  if (quoted) line += '"';
+}
+
 std::string csv_line(const std::vector<std::string>& cells) {
   std::string line;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (i > 0) line += ',';
-    const std::string cell = (looks_like_formula(cells[i]) ? "'" : "") + printable(cells[i]);
-    if (cell.find_first_of(",;\"") == cell.npos) {
-      line += cell;
-      continue;
-    }
-    line += '"';
-    for (const char c : cell) line.append(c == '"' ? 2 : 1, c);
-    line += '"';
+    append_csv_cell(line, cells[i]);
   }
   return line + '\n';
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
+#include <unordered_map>
 
 #include "base/csv.hpp"
 #include "base/format.hpp"
@@ -17,6 +19,45 @@ constexpr std::size_t kMostListed = 200;
 constexpr std::size_t kWorstListed = 20;
 
 std::string target_name(const std::optional<CodeTarget>& target) { return target ? target->name() : ""; }
+
+/// Demangles on any thread. A module repeats its symbols for each target, so the latest names are kept.
+class RecentNames {
+ public:
+  std::shared_ptr<const std::string> demangled(const std::string& symbol) {
+    constexpr std::size_t kMostBytes = 6 << 20;
+    constexpr std::size_t kBytesPerEntry = 160;
+    std::unique_lock held(lock_);
+    if (const auto known = names_.find(symbol); known != names_.end()) return known->second;
+    held.unlock();
+    auto name = std::make_shared<const std::string>(demangle(symbol));
+    held.lock();
+    if (bytes_ > kMostBytes) {
+      names_.clear();
+      bytes_ = 0;
+    }
+    if (names_.emplace(symbol, name).second) bytes_ += symbol.size() + name->capacity() + kBytesPerEntry;
+    return name;
+  }
+
+ private:
+  std::mutex lock_;
+  std::unordered_map<std::string, std::shared_ptr<const std::string>> names_;
+  std::size_t bytes_ = 0;
+};
+
+void append_kernel_row(std::string& text, const ListedKernel& kernel, std::string_view name) {
+  const Resources& resources = kernel.resources;
+  append_csv_cell(text, kernel.symbol);
+  text.append(1, ',').append(target_name(kernel.target)).append(1, ',');
+  for (const auto& number : {resources.regs, resources.static_smem, resources.stack, kernel.max_block, resources.params,
+                             resources.barriers, resources.launch_bounds}) {
+    text.append(number_or(number, "")).append(1, ',');
+  }
+  append_csv_cell(text, kernel.file);
+  text += ',';
+  append_csv_cell(text, name);
+  text += '\n';
+}
 
 auto tightness(const ListedKernel& kernel) {
   return std::tuple(-kernel.resources.regs.value_or(0), -kernel.resources.stack.value_or(0),
@@ -72,16 +113,10 @@ void print_targets(Terminal& terminal, const std::map<std::optional<CodeTarget>,
 void write_kernel_list_csv(Output& output, const std::vector<Input>& inputs, const ListFilter& filter,
                            Warnings& warnings) {
   output.write("symbol,target,regs,static_smem,stack,max_block,params,barriers,launch_bounds,file,kernel\n");
+  RecentNames names;
   const auto visit = [&](const std::vector<ListedKernel>& kernels) {
     std::string text;
-    for (const ListedKernel& kernel : kernels) {
-      const Resources& resources = kernel.resources;
-      text +=
-          csv_line({kernel.symbol, target_name(kernel.target), number_or(resources.regs, ""),
-                    number_or(resources.static_smem, ""), number_or(resources.stack, ""),
-                    number_or(kernel.max_block, ""), number_or(resources.params, ""), number_or(resources.barriers, ""),
-                    number_or(resources.launch_bounds, ""), std::string(kernel.file), demangle(kernel.symbol)});
-    }
+    for (const ListedKernel& kernel : kernels) append_kernel_row(text, kernel, *names.demangled(kernel.symbol));
     return [&output, text = std::move(text)] { output.write(text); };
   };
   list_kernels(inputs, filter, visit, warnings);
@@ -91,13 +126,14 @@ void write_kernel_list_json(Output& output, const std::vector<Input>& inputs, co
                             Warnings& warnings) {
   JsonWriter document;
   document.open_document().key("kernels").open_array();
+  RecentNames names;
   const auto visit = [&](const std::vector<ListedKernel>& kernels) {
     JsonWriter json;
     for (const ListedKernel& kernel : kernels) {
       const Resources& resources = kernel.resources;
       if (&kernel != kernels.data()) json.new_line();
       json.open_object()
-          .field("kernel", demangle(kernel.symbol))
+          .field("kernel", *names.demangled(kernel.symbol))
           .field("symbol", kernel.symbol)
           .field("target", kernel.target);
       json.field("regs", resources.regs).field("static_smem", resources.static_smem).field("stack", resources.stack);

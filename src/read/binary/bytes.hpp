@@ -67,7 +67,11 @@ class Buffer {
   void release_if_above(std::uint64_t size);
 
  private:
-  std::unique_ptr<char[]> data_;
+  struct Free {
+    void operator()(char* data) const;
+  };
+
+  std::unique_ptr<char, Free> data_;
   std::uint64_t capacity_ = 0;
 };
 

@@ -1,10 +1,10 @@
 #include "read/text/ptx.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <utility>
 
+#include "base/byte_scan.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -34,15 +34,9 @@ class PtxTokens {
 
   /// Skips from the current "{" past its "}". Nearly all of a module lies in blocks, so this makes no tokens.
   void skip_block() {
-    static constexpr auto kMatters = [] {
-      std::array<bool, 256> table{};
-      for (const unsigned char c : {'{', '}', '/', '"'}) table[c] = true;
-      return table;
-    }();
+    const auto matters = [](auto c) { return (c == '{') | (c == '}') | (c == '/') | (c == '"'); };
     for (std::size_t depth = 1; depth > 0;) {
-      std::size_t at = at_;
-      while (at < text_.size() && !kMatters[static_cast<unsigned char>(text_[at])]) ++at;
-      at_ = at;
+      at_ = scan_bytes(text_, at_, matters);
       if (at_ == text_.size()) fail("truncated or damaged: a `{{` in the PTX is never closed");
       if (skip_comment()) continue;
       if (text_[at_] == '{') ++depth;
@@ -60,23 +54,27 @@ class PtxTokens {
   }
 
  private:
-  static bool continues_word(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
-
-  void skip_past(std::string_view end, std::size_t from) {
-    const std::size_t found = text_.find(end, from);
-    at_ = found == text_.npos ? text_.size() : found + end.size();
-  }
+  static constexpr auto kEndsWord = [](auto c) {
+    return (((c >= 'a') & (c <= 'z')) | ((c >= 'A') & (c <= 'Z')) | ((c >= '0') & (c <= '9')) | (c == '_') |
+            (c == '$')) == 0;
+  };
 
   bool skip_comment() {
+    if (text_[at_] != '/') return false;
     const std::string_view start = text_.substr(at_, 2);
     if (start != "//" && start != "/*") return false;
-    skip_past(start == "//" ? "\n" : "*/", at_ + 2);
+    if (start == "//") {
+      at_ = scan_bytes(text_, at_ + 2, [](auto c) { return c == '\n'; });
+    } else {
+      const std::size_t end = text_.find("*/", at_ + 2);
+      at_ = end == text_.npos ? text_.size() : end + 2;
+    }
     return true;
   }
 
   void skip_blanks() {
     while (at_ < text_.size()) {
-      if (contains(" \t\r\n\f\v", text_.substr(at_, 1))) {
+      if (text_[at_] == ' ' || (text_[at_] >= '\t' && text_[at_] <= '\r')) {
         ++at_;
       } else if (!skip_comment()) {
         return;
@@ -89,8 +87,10 @@ class PtxTokens {
     if (first == '"') {
       while (at_ < text_.size() && text_[at_] != '"' && text_[at_] != '\n') ++at_;
       if (at_ < text_.size()) ++at_;
-    } else if (continues_word(first) || first == '.' || first == '%') {
-      while (at_ < text_.size() && (continues_word(text_[at_]) || (is_digit(first) && text_[at_] == '.'))) ++at_;
+    } else if (is_digit(first)) {
+      while (at_ < text_.size() && (!kEndsWord(text_[at_]) || text_[at_] == '.')) ++at_;
+    } else if (!kEndsWord(first) || first == '.' || first == '%') {
+      at_ = scan_bytes(text_, at_, kEndsWord);  // each parameter's name repeats the kernel's long symbol
     }
   }
 
