@@ -26,7 +26,7 @@ include(cmake/layers.cmake)
 launchcheck_layer(base Threads::Threads)
 launchcheck_layer(hardware launchcheck_base)
 launchcheck_layer(model launchcheck_hardware)
-launchcheck_layer(read launchcheck_model ${LAUNCHCHECK_ZSTD} ${LAUNCHCHECK_LZ4} ${LAUNCHCHECK_IBERTY})
+launchcheck_layer(read launchcheck_model ${LAUNCHCHECK_ZSTD} ${LAUNCHCHECK_LZ4} ${LAUNCHCHECK_ZLIB} ${LAUNCHCHECK_IBERTY})
 launchcheck_layer(toolkit launchcheck_read ${CMAKE_DL_LIBS})
 launchcheck_layer(analysis launchcheck_toolkit)
 launchcheck_layer(watch launchcheck_analysis ${LAUNCHCHECK_DW} ${LAUNCHCHECK_ELF} ${LAUNCHCHECK_ZLIB} ${LAUNCHCHECK_ZSTD})
@@ -34,9 +34,11 @@ launchcheck_layer(report launchcheck_watch)
 launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
 # Each of these holds a heavy library that the rest of its layer should not see.
-set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp src/read/triton_cache.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 launchcheck_embed(launchcheck_hardware data architectures.csv drivers.csv errors.csv examples.csv gpus.csv toolkits.csv)
+target_include_directories(launchcheck_read SYSTEM PRIVATE ${LAUNCHCHECK_JSON_INCLUDE})
 target_compile_definitions(launchcheck_cli PRIVATE LAUNCHCHECK_VERSION="${PROJECT_VERSION}")
 
 add_executable(launchcheck src/main.cpp)

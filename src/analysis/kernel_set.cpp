@@ -7,6 +7,7 @@
 #include "analysis/kernel_pattern.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "model/image_choice.hpp"
 #include "read/demangle.hpp"
@@ -41,13 +42,13 @@ std::set<const Image*> images_to_read(const Module& module, const std::vector<Ca
 }
 
 /// A bare cubin or PTX file is loaded through the driver API, so no runtime has to start.
-std::optional<Version> runtime_of(const Input& input, const std::vector<Build>& builds) {
-  if (!input.is_program) return std::nullopt;
+std::optional<Version> runtime_of(const Module& module, const std::vector<Build>& builds) {
+  if (!module.is_program) return std::nullopt;
   for (const Build& build : builds) {
     const auto& toolkit = build.info.toolkit;
-    if (toolkit && (!input.runtime || input.runtime->major_part() == toolkit->major_part())) return toolkit;
+    if (toolkit && (!module.runtime || module.runtime->major_part() == toolkit->major_part())) return toolkit;
   }
-  return input.runtime;
+  return module.runtime;
 }
 
 std::vector<Kernel> kernels_of(const Input& input, const Module& module, const std::vector<const Image*>& images,
@@ -67,7 +68,8 @@ std::vector<Kernel> kernels_of(const Input& input, const Module& module, const s
                       .builds = blank,
                       .lists_all_images = module.lists_all_images,
                       .compiled = !input.is_log,
-                      .runtime = runtime_of(input, blank)};
+                      .runtime = runtime_of(module, blank),
+                      .triton_launch = module.triton_launch};
   std::vector<Kernel> kernels;
   std::unordered_map<std::string_view, std::size_t> positions;
   for (std::size_t i = 0; i < images.size(); ++i) {
@@ -153,6 +155,7 @@ void KernelSet::read(bool every_image) {
   entries_.clear();
   warnings_.clear();
   for (const Input& input : inputs_) {
+    Progress progress("reading kernels", input.modules.size());
     parallel_in_order(input.modules.size(), [&](std::size_t index) {
       const Module& module = input.modules[index];
       const auto needed = images_to_read(module, gpus_);
@@ -160,6 +163,7 @@ void KernelSet::read(bool every_image) {
       const auto wanted = [&](const Image* image) { return every_image || input.is_log || needed.contains(image); };
       Warnings warnings;
       auto kernels = kernels_of(input, module, images, wanted, warnings);
+      progress.advance();
       return [this, images, warnings = std::move(warnings), kernels = std::move(kernels)]() mutable {
         warnings_.insert(warnings_.end(), warnings.begin(), warnings.end());
         for (Kernel& kernel : kernels) add({std::make_shared<Kernel>(std::move(kernel)), images});

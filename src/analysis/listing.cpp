@@ -6,6 +6,7 @@
 #include "analysis/kernel_pattern.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "model/situation.hpp"
 #include "read/demangle.hpp"
 
@@ -85,9 +86,11 @@ void list_kernels(const std::vector<Input>& inputs, const ListFilter& filter, co
   if (!filter.patterns.empty()) return list_matches(inputs, filter, visit, warnings);
   const auto images = images_to_list(inputs, filter.gpus);
   if (images.empty()) warnings.emplace_back("no image runs on the GPUs named; `launchcheck check` says why");
+  Progress progress("reading kernels", images.size(), Progress::Results::kStreamed);
   parallel_in_order(images.size(), [&](std::size_t index) {
     const Module& module = *images[index].first;
     ImageContent content = images[index].second->load();
+    progress.advance();
     std::string warning = content.info.unreadable.empty() ? "" : unreadable_warning(module, content.info);
     return [&warnings, warning = std::move(warning), deliver = visit(listed(module, std::move(content)))] {
       if (!warning.empty()) warnings.push_back(warning);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/image.hpp"
+#include "model/scenario.hpp"
 
 namespace launchcheck {
 
@@ -42,27 +42,36 @@ struct Image {
 
 /// Images of the same kernels for different targets, of which the driver picks one: a fat binary container.
 struct Module {
-  std::string file;  ///< "libfoo.so", "libfoo.a(blur.o)"
+  std::string file;  ///< "libfoo.so", "libfoo.a(blur.o)", "foo.whl(foo/libfoo.so)"
   std::vector<Image> images;
   /// False where the input need not show every image: a ptxas log does not tell which PTX was embedded.
   bool lists_all_images = true;
   /// Found outside the sections that the runtime registers, so the library's own code decides when to load it.
   bool loaded_on_demand = false;
+  /// Set for an entry of a Triton cache, whose code says nothing of the GPUs that Triton can compile for.
+  std::optional<Launch> triton_launch;
+  /// The CUDA runtime that the file links or was built with, where it tells. May hold only the major version.
+  std::optional<Version> runtime;
+  bool is_program = false;  ///< its file holds host code, and so a runtime that has to start
 };
 
 struct Input {
   std::vector<Module> modules;
-  /// The CUDA runtime that the file links or was built with, where it tells. May hold only the major version.
-  std::optional<Version> runtime;
-  bool is_program = false;  ///< holds host code, and so a runtime that has to start
-  bool is_log = false;      ///< may describe a build that failed
+  bool is_log = false;  ///< may describe a build that failed
   /// What was passed over or is doubtful, each as "file: cause". The user is always shown these.
   std::vector<std::string> warnings;
 };
 
-/// Recognises a file by its content; "-" is standard input. Reads headers only.
+/// Which code of a program or library to read.
+enum class CodeScope : char {
+  kAll,
+  kRegistered,  ///< only the sections that nvcc fills, with no search of other data
+};
+
+/// Recognises a file by its content; "-" is standard input. A directory or zip archive gives the modules of all its
+/// files, sorted by name. Unpacks no image.
 /// Throws Error, naming the file and the cause, if it is missing, empty, truncated, foreign or holds no device code.
-Input read_input(const std::string& path);
+Input read_input(const std::string& path, CodeScope scope = CodeScope::kAll);
 /// The same for bytes in memory.
 Input read_input(const std::string& name, std::string bytes);
 

@@ -26,17 +26,20 @@ bool may_hold_containers(const ElfFile::Section& section) {
   return section.type == SHT_PROGBITS && (section.flags & SHF_ALLOC) && !(section.flags & SHF_EXECINSTR);
 }
 
-std::vector<Container> containers_in_sections(const ElfFile& elf, std::vector<std::string>& damage) {
+std::vector<Container> containers_in_sections(const ElfFile& elf, std::vector<std::string>& damage, CodeScope scope) {
   std::vector<Container> containers;
   std::uint64_t covered = 0;
   for (const auto& section : elf.sections()) {
     if (!may_hold_containers(section)) continue;
+    const bool registered = elf.is_named(section, ".nv_fatbin");
+    const bool relocatable = elf.is_named(section, "__nv_relfatbin");
+    if (scope == CodeScope::kRegistered && !registered && !relocatable) continue;
     const Region content = elf.content(section);
     covered += content.size();
     if (covered > elf.region().size()) fail("damaged: its sections overlap");
-    auto found = elf.is_named(section, ".nv_fatbin")       ? read_containers(content, Placement::kRegistered)
-                 : elf.is_named(section, "__nv_relfatbin") ? read_containers(content, Placement::kRelocatable)
-                                                           : search_containers(content, Placement::kStray, damage);
+    auto found = registered    ? read_containers(content, Placement::kRegistered)
+                 : relocatable ? read_containers(content, Placement::kRelocatable)
+                               : search_containers(content, Placement::kStray, damage);
     std::move(found.begin(), found.end(), std::back_inserter(containers));
   }
   return containers;
@@ -44,11 +47,12 @@ std::vector<Container> containers_in_sections(const ElfFile& elf, std::vector<st
 
 }  // namespace
 
-void read_host_binary(const std::string& file, const ElfFile& elf, Input& input) {
+void read_host_binary(const std::string& file, const ElfFile& elf, Input& input, CodeScope scope) {
   std::vector<std::string> damage;
   auto containers = elf.sections().empty() ? search_containers(elf.region(), Placement::kUnknown, damage)
-                                           : containers_in_sections(elf, damage);
+                                           : containers_in_sections(elf, damage, scope);
   if (!elf.header().relocatable) apply_device_links(elf, containers);
+  const std::size_t first = input.modules.size();
   add_modules(file, std::move(containers), input);
 
   for (const std::string& cause : damage) {
@@ -57,8 +61,13 @@ void read_host_binary(const std::string& file, const ElfFile& elf, Input& input)
   if (elf.find(".llvm.offloading")) {
     input.warnings.push_back(file + ": Clang's unlinked offloading code is not read; check the linked program");
   }
+  std::optional<Version> runtime;
   for (const std::string& library : elf.needed_libraries()) {
-    if (const auto runtime = runtime_in_library_name(library)) input.runtime = runtime;
+    if (!runtime) runtime = runtime_in_library_name(library);
+  }
+  for (std::size_t i = first; i < input.modules.size(); ++i) {
+    input.modules[i].is_program = true;
+    input.modules[i].runtime = runtime;
   }
 }
 

@@ -8,6 +8,6 @@
 namespace launchcheck {
 
 /// Adds the device code of an executable, shared library or object file, and the runtime that it links.
-void read_host_binary(const std::string& file, const ElfFile& elf, Input& input);
+void read_host_binary(const std::string& file, const ElfFile& elf, Input& input, CodeScope scope);
 
 }  // namespace launchcheck

@@ -78,7 +78,6 @@ TEST(BinaryDamage, OtherFilesAreNamedForWhatTheyAre) {
     const std::string message = refusal_of([&] { read_input("x", each.first); });
     EXPECT_TRUE(message.starts_with(each.second)) << message;
   }
-  EXPECT_EQ(refusal_of([] { read_input("/"); }), "/: is a directory; name the files in it");
   EXPECT_EQ(refusal_of([] { read_input("/no/such"); }), "/no/such: cannot open: no such file or directory");
 }
 

@@ -87,7 +87,7 @@ TEST(BinaryFormats, StrippingTheSectionTableChangesNothing) {
   const Input stripped = read_input("x", bytes);
   EXPECT_EQ(image_lines(stripped), image_lines(whole));
   EXPECT_EQ(stripped.modules.size(), 1U);
-  EXPECT_EQ(stripped.runtime.value_or(Version()).text(), "13");
+  EXPECT_EQ(stripped.modules.at(0).runtime.value_or(Version()).text(), "13");
 }
 
 TEST(BinaryFormats, TheSectionCountMayLieInSectionZero) {

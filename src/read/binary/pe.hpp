@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "read/binary/bytes.hpp"
+#include "read/input.hpp"
+
+namespace launchcheck {
+
+constexpr std::string_view kDosMagic = "MZ";
+
+/// False for other files that begin with "MZ".
+bool is_windows_binary(const Region& region);
+
+/// Adds the device code of a Windows executable, DLL or .pyd, and the runtime that it imports.
+void read_windows_binary(const std::string& file, const Region& region, Input& input, CodeScope scope);
+
+}  // namespace launchcheck

@@ -1,0 +1,164 @@
+#include "read/collection.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <iterator>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/progress.hpp"
+#include "read/binary/file.hpp"
+#include "read/directory.hpp"
+#include "read/single_file.hpp"
+#include "read/zip/zip.hpp"
+
+namespace launchcheck {
+namespace {
+
+constexpr std::uint64_t kLargestZipMember = std::uint64_t{16} << 30;
+constexpr std::uint64_t kLargestZipContent = std::uint64_t{64} << 30;
+constexpr std::uint64_t kLargestExpansion = 100;
+constexpr std::uint64_t kAnyExpansionUpTo = 256 << 20;
+constexpr int kDeepestZip = 3;
+
+/// What an archive and those inside it have asked for together.
+class ZipBudget {
+ public:
+  explicit ZipBudget(std::uint64_t archive_size) : archive_size_(archive_size) {}
+
+  void spend(std::uint64_t entries, std::uint64_t bytes) {
+    entries_ += entries;
+    bytes_ += bytes;
+    require_within_limits();
+  }
+
+  void require_within_limits() const {
+    if (entries_ > kMostZipEntries) fail("is over the limit on the entry count, {}", kMostZipEntries);
+    if (bytes_ > kLargestZipContent) {
+      fail("is over the limit on an archive's unpacked size, {} GiB", kLargestZipContent >> 30);
+    }
+    if (bytes_ > std::max(kAnyExpansionUpTo, archive_size_ * kLargestExpansion)) {
+      fail("is over the limit on the expansion ratio, {} to 1", kLargestExpansion);
+    }
+  }
+
+ private:
+  std::uint64_t archive_size_;
+  std::atomic<std::uint64_t> entries_ = 0;
+  std::atomic<std::uint64_t> bytes_ = 0;
+};
+
+/// One file of a collection.
+struct CollectedFile {
+  std::string name;
+  std::uint64_t size = 0;
+  enum class Kind : char { kOther, kCode, kZip } kind = Kind::kOther;
+  Input found;
+
+  template <typename Work>
+  void warn_on_error(const Work& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      found = {.warnings = {formatted("{}: {}", name, error.what())}};
+    }
+  }
+
+  void classify(std::string_view path, std::string_view start) {
+    kind = starts_like_zip(start) ? Kind::kZip : may_hold_device_code(path, start) ? Kind::kCode : Kind::kOther;
+  }
+};
+
+/// Files that may hold code are read side by side, the largest first so that no core is left with it at the end.
+/// Archives follow one by one, as each uses all cores itself.
+void read_collected(std::vector<CollectedFile>& files, const std::function<Input(std::size_t)>& read) {
+  const auto read_one = [&](std::size_t i) { files[i].warn_on_error([&] { files[i].found = read(i); }); };
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (files[i].kind == CollectedFile::Kind::kCode) order.push_back(i);
+  }
+  std::ranges::sort(order, std::greater(), [&](std::size_t i) { return files[i].size; });
+  parallel_for(order.size(), [&](std::size_t i) { read_one(order[i]); });
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (files[i].kind == CollectedFile::Kind::kZip) read_one(i);
+  }
+}
+
+std::uint64_t bytes_to_read(const std::vector<CollectedFile>& files) {
+  std::uint64_t bytes = 0;
+  for (const CollectedFile& file : files) bytes += file.kind == CollectedFile::Kind::kOther ? 0 : file.size;
+  return bytes;
+}
+
+void gather_collected(std::vector<CollectedFile>& files, Input& input) {
+  for (CollectedFile& file : files) {
+    std::ranges::move(file.found.modules, std::back_inserter(input.modules));
+    std::ranges::move(file.found.warnings, std::back_inserter(input.warnings));
+  }
+}
+
+Input read_zip_at_depth(const std::string& name, const Region& archive, int depth, ZipBudget& budget, CodeScope scope) {
+  budget.require_within_limits();
+  if (depth > kDeepestZip) fail("is over the limit on nesting, {} archives deep", kDeepestZip);
+  const std::vector<ZipEntry> entries = zip_entries(archive);
+  budget.spend(entries.size(), 0);
+  std::vector<CollectedFile> files(entries.size());
+  parallel_for(files.size(), [&](std::size_t i) {
+    CollectedFile& file = files[i];
+    file = {formatted("{}({})", name, entries[i].name), entries[i].size};
+    file.warn_on_error([&] { file.classify(entries[i].name, zip_member_start(archive, entries[i], kTellingBytes)); });
+    if (file.kind != CollectedFile::Kind::kOther && file.size > kLargestZipMember) {
+      fail("{} is over the limit on a member's unpacked size, {} GiB", entries[i].name, kLargestZipMember >> 30);
+    }
+  });
+  budget.spend(0, bytes_to_read(files));
+
+  // Each member is passed twice: for its CRC and checkpoints, and for its headers.
+  Progress progress("reading " + name, 2 * bytes_to_read(files));
+  read_collected(files, [&](std::size_t i) {
+    budget.require_within_limits();
+    const Region content = open_zip_member(archive, entries[i], progress);
+    Input found = files[i].kind == CollectedFile::Kind::kZip
+                      ? read_zip_at_depth(files[i].name, content, depth + 1, budget, scope)
+                      : read_device_code(files[i].name, content, Location::kInZip, scope);
+    progress.advance(content.size());
+    return found;
+  });
+  budget.require_within_limits();
+  Input input;
+  gather_collected(files, input);
+  return input;
+}
+
+}  // namespace
+
+Input read_zip(const std::string& name, const Region& archive, CodeScope scope) {
+  ZipBudget budget(archive.size());
+  return read_zip_at_depth(name, archive, 1, budget, scope);
+}
+
+Input read_directory(const std::string& path, CodeScope scope) {
+  Input input;
+  std::vector<CollectedFile> files;
+  for (FoundFile& file : files_below(path, input.warnings)) files.push_back({std::move(file.path), file.size});
+  {
+    Progress progress("searching " + path, files.size());
+    parallel_for(files.size(), [&](std::size_t i) {
+      files[i].warn_on_error([&] { files[i].classify(files[i].name, start_of(open_region(files[i].name))); });
+      progress.advance();
+    });
+  }
+  Progress progress("reading " + path, bytes_to_read(files));
+  read_collected(files, [&](std::size_t i) {
+    const Region content = open_region(files[i].name);
+    Input found = files[i].kind == CollectedFile::Kind::kZip
+                      ? read_zip(files[i].name, content, scope)
+                      : read_device_code(files[i].name, content, Location::kOnDisk, scope);
+    progress.advance(files[i].size);
+    return found;
+  });
+  gather_collected(files, input);
+  return input;
+}
+
+}  // namespace launchcheck

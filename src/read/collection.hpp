@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "read/binary/bytes.hpp"
+#include "read/input.hpp"
+
+// Inputs of many files. A file that cannot be read is a warning, and the result may hold no module.
+
+namespace launchcheck {
+
+Input read_directory(const std::string& path, CodeScope scope);
+
+/// Throws Error, without the name, if the archive is cut off, damaged or over a limit.
+Input read_zip(const std::string& name, const Region& archive, CodeScope scope);
+
+}  // namespace launchcheck

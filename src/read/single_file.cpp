@@ -1,0 +1,151 @@
+#include "read/single_file.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "read/binary/archive.hpp"
+#include "read/binary/cubin.hpp"
+#include "read/binary/fatbin.hpp"
+#include "read/binary/host.hpp"
+#include "read/binary/payload.hpp"
+#include "read/binary/pe.hpp"
+#include "read/text/build_log.hpp"
+#include "read/text/decode.hpp"
+#include "read/text/ptx.hpp"
+
+namespace launchcheck {
+namespace {
+
+/// A cubin or PTX file has no header apart from itself, so it is read once here to describe it.
+Module bare_module(const std::string& name, ImageInfo info, const Region& code) {
+  return {.file = name, .images = {image_of(std::move(info), {code, Payload::Codec::kStored, code.size()})}};
+}
+
+/// False if `region` is neither an ELF file nor a fat binary.
+bool read_object(const std::string& name, const Region& region, Input& input, CodeScope scope) {
+  if (region.starts_with(kFatbinMagic)) {
+    add_modules(name, read_containers(region, Placement::kUnknown), input);
+    return true;
+  }
+  if (!region.starts_with(ElfFile::kMagic)) return false;
+  const ElfFile elf(region);
+  if (elf.header().is_cubin) {
+    input.modules.push_back(bare_module(name, read_cubin(elf).info, region));
+  } else {
+    read_host_binary(name, elf, input, scope);
+  }
+  return true;
+}
+
+void read_archive(const std::string& name, const Region& region, Input& input, CodeScope scope) {
+  std::vector<std::string> foreign;
+  for_each_member(name, region, [&](const std::string& member, const Region& content) {
+    if (!read_object(formatted("{}({})", name, member), content, input, scope)) foreign.push_back(member);
+  });
+  if (foreign.empty()) return;
+  input.warnings.push_back(formatted("{}: members that are neither ELF files nor fat binaries were not read: {}", name,
+                                     list_in_words(foreign, 3)));
+}
+
+/// Empty if `region` is in none of the binary formats.
+std::optional<Input> read_binary(const std::string& name, const Region& region, CodeScope scope) {
+  Input input;
+  if (region.starts_with(kArchiveMagic) || region.starts_with(kThinArchiveMagic)) {
+    read_archive(name, region, input, scope);
+  } else if (is_windows_binary(region)) {
+    read_windows_binary(name, region, input, scope);
+  } else if (!read_object(name, region, input, scope)) {
+    return std::nullopt;
+  }
+  return input;
+}
+
+[[noreturn]] void fail_as_foreign(const Region& region) {
+  static constexpr std::pair<std::string_view, std::string_view> kKnownFormats[] = {
+      {"MZ", "a Windows program or library whose PE header is cut off or damaged"},
+      {"\xCF\xFA\xED\xFE", "a macOS program or library, which launchcheck does not read"},
+      {"BC\xC0\xDE", "LLVM bitcode, which has no machine code until it is linked"},
+      {"\x1F\x8B", "compressed with gzip; unpack it first"},
+      {"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it first"},
+      {"\3757zXZ", "compressed with xz; unpack it first"},
+  };
+  for (const auto& [magic, description] : kKnownFormats) {
+    if (region.starts_with(magic)) fail("is {}", description);
+  }
+  fail("is not an executable, library, object file, fat binary, cubin, PTX or build log");
+}
+
+std::string text_of(const Region& region) {
+  if (region.size() > kLargestImage) fail_as_foreign(region);
+  Buffer buffer;
+  const std::string_view bytes = region.read_all("the text", buffer).text();
+  // PTX that was cut out of a binary ends in NULs.
+  auto text = decode_text(is_ptx(bytes) ? bytes.substr(0, bytes.find_last_not_of('\0') + 1) : bytes);
+  if (!text) fail_as_foreign(region);
+  if (trim(*text).empty()) fail("is empty but for white space");
+  return std::move(*text);
+}
+
+/// Keeps the text in memory only where it differs from the file.
+Input read_ptx_file(const std::string& name, const Region& region, std::string text) {
+  ImageInfo info = read_ptx(text).info;
+  Buffer buffer;
+  const bool same = text.size() == region.size() && region.read_all("the text", buffer).text() == text;
+  return {.modules = {bare_module(name, std::move(info), same ? region : Region::owning(std::move(text)))}};
+}
+
+/// `start` may end within a character or a comment.
+bool starts_like_ptx(std::string_view start) {
+  try {
+    if (is_ptx(start)) return true;
+    if (!start.starts_with("\xEF\xBB\xBF") && !start.starts_with("\xFF\xFE") && !start.starts_with("\xFE\xFF"))
+      return false;
+    return is_ptx(decode_text(start).value_or(""));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Windows import libraries and archives of bitcode are common, and worth a warning only if they hold device code.
+bool archive_is_of_interest(const Region& region) {
+  return RegionSearch(region).find(ElfFile::kMagic, 0) || RegionSearch(region).find(kFatbinMagic, 0);
+}
+
+}  // namespace
+
+std::string start_of(const Region& region) {
+  Buffer buffer;
+  return std::string(region.read(0, std::min(region.size(), kTellingBytes), "the first bytes", buffer).text());
+}
+
+bool may_hold_device_code(std::string_view name, std::string_view start) {
+  for (const std::string_view magic : {ElfFile::kMagic, kFatbinMagic, kArchiveMagic, kThinArchiveMagic, kDosMagic}) {
+    if (start.starts_with(magic)) return true;
+  }
+  return name.ends_with(".ptx") || starts_like_ptx(start);
+}
+
+Input read_device_code(const std::string& name, const Region& region, Location location, CodeScope scope) {
+  if (location == Location::kInZip && region.starts_with(kThinArchiveMagic)) {
+    fail("is a thin archive, which only names files outside the zip archive; they are not opened");
+  }
+  if (region.starts_with(kArchiveMagic) && !archive_is_of_interest(region)) return {};
+  if (auto binary = read_binary(name, region, scope)) return std::move(*binary);
+  if (region.starts_with(kDosMagic)) return {};
+  std::string text = text_of(region);
+  return is_ptx(text) ? read_ptx_file(name, region, std::move(text)) : Input();
+}
+
+Input read_named_file(const std::string& name, const Region& region, CodeScope scope) {
+  if (auto binary = in_context(name, [&] { return read_binary(name, region, scope); })) return std::move(*binary);
+  std::string text = in_context(name, [&] { return text_of(region); });
+  if (is_ptx(text)) return in_context(name, [&] { return read_ptx_file(name, region, std::move(text)); });
+  if (auto log = read_build_log(name, text)) {
+    log->is_log = true;
+    return std::move(*log);
+  }
+  fail("{}: is text, but holds neither PTX nor the output of ptxas -v, nvlink -v or cuobjdump -res-usage", name);
+}
+
+}  // namespace launchcheck

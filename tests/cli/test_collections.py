@@ -1,0 +1,150 @@
+"""Wheels and other zip archives, directories and Windows binaries, all built here from the sample binaries."""
+
+import io
+import os
+import random
+import resource
+import struct
+import zipfile
+
+import pytest
+from conftest import DATA
+
+CUBIN = (DATA / "binaries" / "abi8.cubin").read_bytes()
+FATBIN = (DATA / "binaries" / "abi7_lz4.fatbin").read_bytes()
+LIBRARY = (DATA / "binaries" / "linked.so").read_bytes()
+LOG = (DATA / "logs" / "two_targets.log").read_bytes()
+PTX = b"// a comment\n.version 8.0\n.target sm_80\n.address_size 64\n.visible .entry lone() { ret; }\n"
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    output = io.BytesIO()
+    with zipfile.ZipFile(output, "w", method, compresslevel=1) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return output.getvalue()
+
+
+def with_entry_field(archive, offset, value):
+    """Changes a 32-bit field of the last entry in the zip directory."""
+    at = archive.rindex(b"PK\1\2") + offset
+    return archive[:at] + struct.pack("<I", value) + archive[at + 4 :]
+
+
+def windows_library(imported, section=b".nv_fatb"):
+    imports = struct.pack("<5I", 0, 0, 0, 0x1000 + 40, 0) + bytes(20) + imported + b"\0"
+    optional = struct.pack("<H106xI8xII", 0x20B, 16, 0x1000, 40).ljust(240, b"\0")
+    headers = (
+        b"MZ".ljust(60, b"\0") + struct.pack("<I4sHH12xHH", 64, b"PE", 0x8664, 2, len(optional), 0x2022) + optional
+    )
+    for name, content, address, offset in [(b".rdata", imports, 0x1000, 512), (section, FATBIN, 0x2000, 1024)]:
+        headers += struct.pack("<8s4I12xI", name, len(content), address, len(content), offset, 0x40000040)
+    return headers.ljust(512, b"\0") + imports.ljust(512, b"\0") + FATBIN
+
+
+@pytest.fixture
+def listing(launchcheck, tmp_path):
+    def run(content, status=0):
+        (tmp_path / "x").write_bytes(content)
+        return launchcheck("list", "--format", "csv", "x", cwd=tmp_path, status=status)
+
+    return run
+
+
+def files_in(rows):
+    return list(dict.fromkeys(row["file"] for row in rows))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("zip64", [False, True])
+def test_a_member_reads_like_the_file(listing, monkeypatch, method, zip64):
+    if zip64:
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 16)
+    archive = zipped(
+        {"a/build.log": LOG, "a/empty": b"", "a/notes": b"MZ is no program" * 9, "a/k.so": LIBRARY}, method
+    )
+    assert (b"PK\6\6" in archive) == zip64
+    result = listing(archive)
+    assert result.stdout.replace("x(a/k.so)", "x") == listing(LIBRARY).stdout
+    assert result.stderr == ""
+
+
+def test_a_member_larger_than_the_cache_reads_like_the_file(listing):
+    seeded = random.Random(1)
+    content = b"".join(FATBIN + bytes(8 * seeded.randrange(100_000)) for _ in range(60))
+    assert len(content) > 20 << 20
+    assert listing(zipped({"k": content})).stdout.replace("x(k)", "x") == listing(content).stdout
+
+
+def test_archives_nest_three_deep(listing):
+    three = zipped({"b": zipped({"c": zipped({"k": PTX})}, zipfile.ZIP_STORED)})
+    assert "x(b)(c)(k)" in listing(three).stdout
+    assert "limit on nesting" in listing(zipped({"a": three}), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("archive", "cause"),
+    [
+        (zipped({"good": CUBIN, "bad": LIBRARY[:2000]}), "truncated"),
+        (with_entry_field(zipped({"good": CUBIN, "bad": CUBIN}), 16, 1), "its CRC is"),
+        (with_entry_field(zipped({"good": CUBIN, "bad": CUBIN}), 24, len(CUBIN) - 1), "more bytes"),
+        (with_entry_field(zipped({"good": CUBIN, "bad": CUBIN}), 24, len(CUBIN) + 1), "fewer bytes"),
+        (with_entry_field(zipped({"good": CUBIN, "bad": CUBIN}), 8, 1), "encrypted"),
+        (with_entry_field(zipped({"good": CUBIN, "bad": CUBIN}), 8, 12 << 16), "zip method 12"),
+        (zipped({"good": CUBIN, "bad": b"!<thin>\n" + b"x/".ljust(48) + b"1".ljust(10) + b"`\n"}), "not opened"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_member_is_a_warning(listing, archive, cause):
+    result = listing(archive)
+    assert "x(good)" in result.stdout
+    assert "x(bad)" not in result.stdout
+    assert "x(bad): " in result.stderr
+    assert cause in result.stderr
+
+
+def test_a_bad_archive_is_an_error(listing):
+    archive = zipped({"inner": zipped({"k": CUBIN}), "k": LIBRARY}, zipfile.ZIP_STORED)
+    for size in [4, 100, len(archive) // 2, len(archive) - 1]:
+        assert "x: truncated" in listing(archive[:size], status=2).stderr
+    assert "overlap" in listing(with_entry_field(archive, 20, len(archive)), status=2).stderr
+    assert "expansion ratio" in listing(with_entry_field(zipped({"k": LIBRARY}), 24, 1 << 30), status=2).stderr
+    assert "x: holds no CUDA device code" in listing(zipped({"log": LOG}), status=2).stderr
+
+
+def test_a_directory_gives_each_file_once_and_in_order(launchcheck, tmp_path):
+    root = tmp_path / "site"
+    (root / "b").mkdir(parents=True)
+    files = {"z.ptx": PTX, "b/k.so.1": LIBRARY, "c.whl": zipped({"k": CUBIN}), "log": LOG, "cut.so": LIBRARY[:999]}
+    for name, content in (files | {"../outside": CUBIN}).items():
+        (root / name).write_bytes(content)
+    for name, target in {"a": "b", "b/k.so": "k.so.1", "b/loop": "..", "up": "..", "gone": "nowhere"}.items():
+        (root / name).symlink_to(target)
+    os.mkfifo(root / "pipe")
+    assert files_in(launchcheck.csv("list", "site", cwd=tmp_path)) == ["site/b/k.so.1", "site/c.whl(k)", "site/z.ptx"]
+    (warning,) = launchcheck("list", "site", cwd=tmp_path).stderr.splitlines()
+    assert "site/cut.so: truncated" in warning
+
+
+def test_many_files_need_few_descriptors(launchcheck, tmp_path):
+    for number in range(200):
+        (tmp_path / str(number)).write_bytes(CUBIN)
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))
+
+    assert len(files_in(launchcheck.csv("list", tmp_path, preexec_fn=limit, env={"LAUNCHCHECK_THREADS": 4}))) == 200
+
+
+@pytest.mark.parametrize("section", [b".nv_fatb", b".cask_re"])
+def test_a_windows_library_reads_like_its_fat_binary(listing, section):
+    library = windows_library(b"KERNEL32.dll", section)
+    assert listing(library).stdout == listing(FATBIN).stdout
+    assert "x: truncated" in listing(library[:-1], status=2).stderr
+
+
+def test_each_file_keeps_its_own_runtime(launchcheck, tmp_path):
+    members = {"new.dll": windows_library(b"cudart64_13.dll"), "old.dll": windows_library(b"cudart64_12.dll")}
+    (tmp_path / "x").write_bytes(zipped(members))
+    verdicts = launchcheck.json("check", "x", "--gpu", "H100", "--driver", "570.124", cwd=tmp_path)["verdicts"]
+    assert {verdict["file"] for verdict in verdicts if "CUDA 13 runtime" in str(verdict)} == {"x(new.dll)"}
