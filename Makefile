@@ -8,7 +8,7 @@
 #
 # These need CUDA, and use this machine's nvcc, Python and pytest:
 #
-#   make bench          time a dry run; needs no GPU
+#   make bench          time a dry run, and reading large libraries beside cuobjdump; needs no GPU
 #   make gpu-test       test and time `launchcheck run` on a GPU; LAUNCHCHECK=PATH uses a program already built
 #   make gpu-programs   build the programs that it watches; NVCC12=PATH adds CUDA 12
 
@@ -51,6 +51,7 @@ test: tools
 
 bench: all
 	$(PYTHON) bench/dry_overhead.py --launchcheck $(PROGRAM)
+	$(PYTHON) bench/reading.py --launchcheck $(PROGRAM)
 
 # The benchmark runs even if a test fails, so that one run shows everything.
 gpu-test: $(if $(LAUNCHCHECK),,all) gpu-programs

@@ -1,0 +1,246 @@
+"""Times `launchcheck list` and `compat` beside cuobjdump on large libraries, and compares what the two read.
+
+Libraries are looked for beside nvcc and in Python packages, unless some are named. Exits with 1 if the answers differ
+or a minimum is missed. Minimums are judged on registered code, which is all that cuobjdump reads.
+"""
+
+import argparse
+import csv
+import ctypes
+import mmap
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+ROOT = Path(__file__).resolve().parents[1]
+LIBRARIES = ("libcusparse.so", "libcublasLt.so", "libcudnn_engines_precompiled.so", "libtorch_cuda.so", "libcufft.so")
+CUFFT_KERNELS, CUFFT_BYTES = 3124, 286_542_352  # in CUDA 13.0
+UNPACKING_ROUNDS = 2
+LONG_RUN_SECONDS = 8
+REGISTERED = "--registered-only"
+Result = TypeVar("Result")
+Kernels = Counter[tuple[str, str, int, int, int]]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def cost_of(command: list[str], output: Path) -> Cost:
+    with output.open("wb") as out, tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=out, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode not in (0, 1):
+            errors.seek(0)
+            sys.exit(f"{' '.join(command)} failed\n{errors.read().decode(errors='replace')}")
+    return Cost(seconds, usage.ru_maxrss / 1024)
+
+
+def best_costs(commands: list[list[str]], folder: Path, rounds: int) -> list[Cost]:
+    """The commands take turns. The output of each is left in a file named by its position."""
+    costs = [[cost_of(command, folder / str(i))] for i, command in enumerate(commands)]
+    for _ in range(rounds - 1):
+        for i, command in enumerate(commands):
+            if costs[i][0].seconds < LONG_RUN_SECONDS:
+                costs[i].append(cost_of(command, folder / str(i)))
+    return [Cost(min(cost.seconds for cost in each), max(cost.megabytes for cost in each)) for each in costs]
+
+
+def apart(function: Callable[..., Result], *arguments: Path) -> Result:
+    """Keeps this process small, since Linux counts its peak memory in that of each program that it starts."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def containers_in(data: mmap.mmap) -> list[range]:
+    found, at = [], 0
+    while (at := data.find(b"\x50\xed\x55\xba\x01\x00\x10\x00", at)) >= 0:
+        size, version = struct.unpack_from("<Q2xH", data, at + 8)
+        if version == 0x101 and at + 16 + size <= len(data):
+            found.append(range(at, at + 16 + size))
+            at += size
+        at += 16
+    return found
+
+
+def unpacking_seconds(library: Path) -> float:
+    """The time that libzstd and liblz4 alone take for every cubin and piece of PTX, on all cores."""
+    zstd, lz4 = ctypes.CDLL("libzstd.so.1"), ctypes.CDLL("liblz4.so.1")
+    zstd.ZSTD_createDCtx.restype = ctypes.c_void_p
+    zstd.ZSTD_decompressDCtx.argtypes = [ctypes.c_void_p] + [ctypes.c_void_p, ctypes.c_size_t] * 2
+    lz4.LZ4_decompress_safe.argtypes = [ctypes.c_void_p] * 2 + [ctypes.c_int] * 2
+    with library.open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    base = ctypes.addressof(ctypes.c_char.from_buffer(data))
+    images = []
+    for container in containers_in(data):
+        at = container.start + 16
+        while at < container.stop:
+            kind, header, padded, packed, flags, size = struct.unpack_from("<H2xIQI20xQ8xQ", data, at)
+            if kind in (1, 2) and flags & 0xA000 and not flags & 0x10000:
+                images.append((size, base + at + header, packed, flags & 0x8000))
+            at += max(header, 1) + padded
+    images.sort(reverse=True)
+    cores = len(os.sched_getaffinity(0))
+    outputs = [ctypes.create_string_buffer(images[0][0] if images else 1) for _ in range(cores)]
+
+    def unpack(core: int) -> None:
+        context = zstd.ZSTD_createDCtx()
+        for size, address, packed, is_zstd in images[core::cores]:
+            if is_zstd:
+                zstd.ZSTD_decompressDCtx(context, outputs[core], size, address, packed)
+            else:
+                lz4.LZ4_decompress_safe(address, outputs[core], packed, size)
+
+    def timed() -> float:
+        start = time.perf_counter()
+        with ThreadPoolExecutor(cores) as pool:
+            list(pool.map(unpack, range(cores)))
+        return time.perf_counter() - start
+
+    return min(timed() for _ in range(UNPACKING_ROUNDS))
+
+
+def our_kernels(listing: Path) -> Kernels:
+    csv.field_size_limit(1 << 20)
+    with listing.open(newline="") as file:
+        return Counter(
+            (row["symbol"], row["target"].rstrip("af"), int(row["regs"]), int(row["stack"]), int(row["static_smem"]))
+            for row in csv.DictReader(file)
+            if row["target"].startswith("sm_")
+        )
+
+
+def peer_kernels(listing: Path) -> Kernels:
+    kernels: Kernels = Counter()
+    for image in listing.read_text().split("Fatbin elf code:")[1:]:
+        sm = int(re.findall(r"arch = sm_(\d+)", image)[0])
+        # Only a kernel has bank 0 of constant memory. From sm_90 on, cuobjdump counts the driver's 1 KiB too.
+        usage = r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+) .*CONSTANT\[0\]"
+        for symbol, regs, stack, shared in re.findall(usage, image):
+            reserved = 1024 if sm >= 90 and int(shared) >= 1024 else 0
+            kernels[symbol, f"sm_{sm}", int(regs), int(stack), int(shared) - reserved] += 1
+    return kernels
+
+
+def agreement(peer: Path, ours: Path) -> tuple[int, int, int]:
+    """Kernels that cuobjdump lists, those of them that we lack or read differently, and those that we list."""
+    expected, found = peer_kernels(peer), our_kernels(ours)
+    return expected.total(), (expected - found).total(), found.total()
+
+
+def write_copies(library: Path, once: Path, tenfold: Path) -> None:
+    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        code = b"".join(data[container.start : container.stop] for container in containers_in(data))
+    once.write_bytes(code)
+    with tenfold.open("wb") as copies:
+        copies.writelines([code] * 10)
+
+
+def print_row(work: str, peer: float, registered: float, everything: float, least: float, goal: float) -> bool:
+    ratio = peer / registered
+    verdict = "goal met" if ratio >= goal else "minimum met" if ratio >= least else "MISSED"
+    ours = "".join(f"{each:>9.3f}{peer / each:>7.1f}x" for each in (everything, registered))
+    print(f"  {work:<22}{peer:>9.3f}{ours}  {least:g}x, {goal:g}x: {verdict}", flush=True)
+    return ratio >= least
+
+
+def compare(program: str, cuobjdump: str, library: Path, folder: Path, rounds: int) -> bool:
+    def measure(peer_options: str, *commands: str) -> list[Cost]:
+        ours = [[program, *each.split(), *scope, str(library)] for each in commands for scope in ([REGISTERED], [])]
+        return best_costs([[cuobjdump, *peer_options.split(), str(library)], *ours], folder, rounds)
+
+    print(f"{library.name}\n{'cuobjdump':>33}{'all code':>17}{'registered':>17}  minimum, goal")
+    peer, csv_registered, csv_all, text_registered, text_all = measure("-res-usage", "list --format csv", "list")
+    expected, differing, listed = apart(agreement, folder / "0", folder / "2")
+    met = [
+        print_row("list, s", peer.seconds, text_registered.seconds, text_all.seconds, 4, 7),
+        print_row("list as CSV, s", peer.seconds, csv_registered.seconds, csv_all.seconds, 4, 7),
+        print_row("memory for CSV, MB", peer.megabytes, csv_registered.megabytes, csv_all.megabytes, 5, 20),
+    ]
+    peer, registered, everything = measure("-res-usage -arch sm_90", "list --gpu sm_90")
+    met.append(print_row("list --gpu sm_90, s", peer.seconds, registered.seconds, everything.seconds, 2.5, 6))
+    peer, registered, everything = measure("-lelf", "compat")
+    met.append(print_row("compat, s", peer.seconds, registered.seconds, everything.seconds, 20, 200))
+    try:
+        floor = apart(unpacking_seconds, library)
+        print(f"  unpacking all code alone: {floor:.3f} s; list takes {text_all.seconds / floor:.2f}x that (goal 1.2x)")
+    except OSError as error:
+        print(f"  unpacking alone is not timed: {error}")
+    print(f"  {differing} of cuobjdump's {expected} kernels differ; {listed} are listed")
+    return all(met) and differing == 0 and expected > 0
+
+
+def count_hidden_kernels(program: str, cuobjdump: str, library: Path, folder: Path) -> bool:
+    cost_of([cuobjdump, "-res-usage", str(library)], folder / "0")
+    cost_of([program, "list", "--format", "csv", str(library)], folder / "1")
+    expected, differing, listed = apart(agreement, folder / "0", folder / "1")
+    print(f"{library.name}\n  {listed} kernels listed (CUDA 13.0 has {CUFFT_KERNELS}); cuobjdump lists {expected}")
+    return differing == 0 and (listed == CUFFT_KERNELS if library.stat().st_size == CUFFT_BYTES else listed > 0)
+
+
+def check_scaling(program: str, library: Path, folder: Path, rounds: int) -> bool:
+    inputs = [folder / "once.fatbin", folder / "tenfold.fatbin"]
+    apart(write_copies, library, *inputs)
+    once, tenfold = best_costs([[program, "list", str(path)] for path in inputs], folder, rounds)
+    met = tenfold.seconds < 12 * once.seconds and tenfold.megabytes < 1.5 * once.megabytes
+    print(
+        f"The code of {library.name} once and ten times over\n  list: {once.seconds:.2f} and {tenfold.seconds:.2f} s, "
+        f"{once.megabytes:.0f} and {tenfold.megabytes:.0f} MB; under 12x and 1.5x: {'met' if met else 'MISSED'}"
+    )
+    return met
+
+
+def find_libraries() -> list[Path]:
+    nvcc = shutil.which("nvcc")
+    folders = list(Path(nvcc).resolve().parents[1].glob("lib*")) if nvcc else []
+    folders += [each for entry in sys.path for name in ("nvidia/*/lib", "torch/lib") for each in Path(entry).glob(name)]
+    libraries = []
+    for name in LIBRARIES:
+        found = [path for folder in folders for path in sorted(folder.glob(f"{name}*"))]
+        libraries += found[:1]
+        if not found:
+            print(f"{name} is skipped: it is neither beside nvcc nor in a Python package")
+    return libraries
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("libraries", nargs="*", type=Path)
+    parser.add_argument("--launchcheck", default=str(ROOT / "build" / "bin" / "launchcheck"))
+    parser.add_argument("--cuobjdump", default="cuobjdump")
+    parser.add_argument("--rounds", type=int, choices=range(1, 100), default=3, metavar="N")
+    options = parser.parse_args()
+    if not shutil.which(options.cuobjdump):
+        print("The reading benchmark is skipped: put cuobjdump on PATH, or name it with --cuobjdump")
+        return 0
+    met = []
+    with tempfile.TemporaryDirectory() as folder:
+        for library in options.libraries or find_libraries():
+            if not library.is_file():
+                sys.exit(f"{library} is not a file")
+            if library.name.startswith("libcufft"):
+                met.append(count_hidden_kernels(options.launchcheck, options.cuobjdump, library, Path(folder)))
+            else:
+                met.append(compare(options.launchcheck, options.cuobjdump, library, Path(folder), options.rounds))
+            if library.name.startswith("libcusparse.so"):
+                met.append(check_scaling(options.launchcheck, library, Path(folder), options.rounds))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
