@@ -58,6 +58,7 @@ Command list_command();
 Command occupancy_command();
 Command gpus_command();
 Command run_command();
+Command compat_command();
 
 const std::vector<Command>& commands();
 

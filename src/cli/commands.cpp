@@ -4,7 +4,7 @@ namespace launchcheck {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      check_command(), list_command(), occupancy_command(), gpus_command(), run_command(),
+      check_command(), list_command(), occupancy_command(), gpus_command(), run_command(), compat_command(),
   };
   return all;
 }

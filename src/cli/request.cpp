@@ -39,6 +39,10 @@ Option kernel_option() {
 
 Option all_option() { return {"all", "", "Show every result, not a summary", "Output"}; }
 
+Option registered_only_option() {
+  return {"registered-only", "", "Skip code that a library keeps amid its other data"};
+}
+
 std::vector<Option> launch_options() {
   std::vector<Option> options{
       gpu_option(),
@@ -79,10 +83,14 @@ std::vector<Capability> capabilities_of(const std::vector<GpuHandle>& gpus) {
   return {capabilities.begin(), capabilities.end()};
 }
 
-std::vector<Input> read_inputs(const std::vector<std::string>& paths, Warnings& warnings) {
+CodeScope scope_from(const Arguments& arguments) {
+  return arguments.has("registered-only") ? CodeScope::kRegistered : CodeScope::kAll;
+}
+
+std::vector<Input> read_inputs(const std::vector<std::string>& paths, Warnings& warnings, CodeScope scope) {
   std::vector<Input> inputs;
   for (const auto& path : paths)
-    std::ranges::copy(inputs.emplace_back(read_input(path)).warnings, std::back_inserter(warnings));
+    std::ranges::copy(inputs.emplace_back(read_input(path, scope)).warnings, std::back_inserter(warnings));
   return inputs;
 }
 

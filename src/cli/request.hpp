@@ -10,12 +10,12 @@
 
 namespace launchcheck {
 
-inline constexpr std::string_view kInputHelp =
-    "executable, library, object file, cubin, PTX or build log; - is standard input";
+inline constexpr std::string_view kInputHelp = "binary, wheel, directory, PTX or build log; - is standard input";
 
 Option gpu_option();
 Option kernel_option();
 Option all_option();
+Option registered_only_option();
 /// --gpu, --kernel, --launches and an option for each column of the launch table.
 std::vector<Option> launch_options();
 std::vector<Option> operator+(std::vector<Option> options, const std::vector<Option>& more);
@@ -23,8 +23,10 @@ std::vector<Option> operator+(std::vector<Option> options, const std::vector<Opt
 /// The column options, as a scenario with no GPU or kernel.
 Scenario settings_from(const Arguments& arguments);
 std::vector<GpuHandle> gpus_from(const Arguments& arguments);
+CodeScope scope_from(const Arguments& arguments);
 std::vector<Capability> capabilities_of(const std::vector<GpuHandle>& gpus);
-std::vector<Input> read_inputs(const std::vector<std::string>& paths, Warnings& warnings);
+std::vector<Input> read_inputs(const std::vector<std::string>& paths, Warnings& warnings,
+                               CodeScope scope = CodeScope::kAll);
 Request request_from(const Arguments& arguments, Warnings& warnings);
 
 void refuse_to_overwrite_input(const Arguments& arguments, std::string_view option, const std::string& path);

@@ -124,9 +124,9 @@ void RunLog::add(const Event& event) {
   const int error = error_of(event);
   auto verdict = explainer_.explain(event);
   const bool failed = verdict ? verdict->fails() : error != kSuccess && event.kind != "opt_in";
-  Source& source = sources_[event.process].emplace_back(Source{static_cast<std::size_t>(*id), std::nullopt,
-                                                               event.kind != "opt_in" || failed, failed,
-                                                               error != kSuccess && event.fields.contains("chevrons")});
+  Source& source = sources_[event.process].emplace_back(
+      Source{static_cast<std::size_t>(*id), std::nullopt, event.kind != "start" && (event.kind != "opt_in" || failed),
+             failed, error != kSuccess && event.fields.contains("chevrons")});
   if (!verdict) return note_unexplained(event);
 
   const bool is_news = failed || error != kSuccess || verdict->sighting->model_agrees == false;
@@ -163,7 +163,7 @@ RunResult RunLog::finish() {
     for (const Source& source : sources_[process]) {
       const auto count = std::max<std::int64_t>(static_cast<std::int64_t>(counter(source.id).count), 1);
       result_.launches += source.is_launch ? count : 0;
-      result_.failed_launches += source.failed ? count : 0;
+      result_.failed_launches += source.is_launch && source.failed ? count : 0;
       if (!source.verdict) continue;
       result_.verdicts[*source.verdict].sighting->count += count;
       if (source.failed && source.chevrons && !counters.empty())
@@ -173,6 +173,9 @@ RunResult RunLog::finish() {
                                             counter(protocol::kUnrecordedFailed).count);
     result_.failed_launches += static_cast<std::int64_t>(counter(protocol::kUnrecordedFailed).count);
   }
+  // Where CUDA cannot start, a program may stop before its first launch; that is still a failure.
+  if (result_.failed_launches == 0 && std::ranges::any_of(result_.verdicts, &Verdict::fails))
+    result_.launches += result_.failed_launches = 1;
   result_.launches += unrecorded;
   if (unrecorded > 0)
     warn(formatted("{} beyond the cap of {} distinct ones a process are counted, but not listed",

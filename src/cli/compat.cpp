@@ -1,0 +1,48 @@
+#include "report/compat.hpp"
+
+#include <algorithm>
+
+#include "cli/request.hpp"
+
+namespace launchcheck {
+namespace {
+
+int run_compat(const Arguments& arguments) {
+  Warnings warnings;
+  const CompatQuery query{gpus_from(arguments), settings_from(arguments).driver, arguments.values("accept"),
+                          arguments.has("kernels")};
+  const Compatibility result =
+      compatibility_of(read_inputs(arguments.operands, warnings, scope_from(arguments)), query, warnings);
+  if (query.driver && query.gpus.empty()) warnings.emplace_back("--driver is judged only for a GPU named with --gpu");
+  show_warnings(warnings);
+  Output output = open_report(arguments);
+  if (arguments.format() == "json") {
+    write_compatibility_json(output, result, warnings);
+  } else if (arguments.format() == "csv") {
+    write_compatibility_csv(output, result);
+  } else {
+    Terminal terminal(output);
+    print_compatibility(terminal, result);
+  }
+  output.finish();
+  return std::ranges::all_of(result.gpus, &GpuSupport::supported) ? kExitFine : kExitLaunchFails;
+}
+
+}  // namespace
+
+Command compat_command() {
+  return {"compat",
+          "Which GPUs and drivers a binary or wheel supports",
+          {"INPUT", kInputHelp, 1},
+          {gpu_option(),
+           {"driver", "VERSION", "Driver version, such as 550.54", "Where"},
+           registered_only_option(),
+           {"kernels", "", "Name the kernels that a GPU lacks"},
+           {"accept", "PATTERN[@sm_75]", "Accept a known gap in these files or kernels; repeatable", "Options", true}},
+          {"text", "json", "csv"},
+          {R"(compat torch-2.10.0-cp312-linux_x86_64.whl --gpu "RTX 5090" --driver 570.124)",
+           "compat .venv/lib/python3.12/site-packages", "compat libmine.so --gpu T4 --accept 'marlin*@sm_75'"},
+          run_compat};
+}
+
+}  // namespace launchcheck

@@ -1,0 +1,146 @@
+#include "report/compat.hpp"
+
+#include <algorithm>
+
+#include "base/csv.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "report/json_writer.hpp"
+
+namespace launchcheck {
+namespace {
+
+constexpr std::size_t kMostGapsShown = 10;
+
+std::string file_tail(const std::string& file) {
+  return file.substr(file.find_last_of("/(") + 1, file.find_last_not_of(')') - file.find_last_of("/("));
+}
+
+void print_gaps(Terminal& terminal, const ArchSupport& support) {
+  if (support.status != Support::kPartial) return;
+  const bool has_kernels = std::ranges::any_of(support.gaps, [](const Gap& gap) { return !gap.kernels.empty(); });
+  for (std::size_t i = 0; i < support.gaps.size() && (i < kMostGapsShown || has_kernels); ++i) {
+    const Gap& gap = support.gaps[i];
+    terminal.line({{"  --> ", Tone::kHint},
+                   formatted("{}: no code for {} in {} of {}", gap.file, support.arch.name(), gap.modules,
+                             counted(gap.of_modules, "module"))});
+    for (const auto& kernel : gap.kernels) terminal.line({"        " + short_kernel_name(kernel, 200)});
+  }
+  if (support.gaps.size() > kMostGapsShown && !has_kernels)
+    terminal.line({formatted("      and {} more files", support.gaps.size() - kMostGapsShown)});
+}
+
+void print_answer(Terminal& terminal, const GpuSupport& answer) {
+  terminal.line(
+      {{answer.gpu->label() + ": ", Tone::kStrong}, {answer.answer, answer.supported ? Tone::kGood : Tone::kBad}});
+  print_gaps(terminal, answer.support);
+  for (const auto& cure : answer.cures) terminal.line({{"   = ", Tone::kHint}, {"help", Tone::kStrong}, ": " + cure});
+}
+
+void print_architectures(Terminal& terminal, const std::vector<ArchSupport>& all) {
+  static constexpr Tone kTones[] = {Tone::kBad, Tone::kCaution, Tone::kHint, Tone::kGood};
+  // The old capabilities that nothing supports share one row.
+  const auto first = std::ranges::find_if(
+      all, [](const ArchSupport& support) { return support.status != Support::kNone || support.arch.sm >= 60; });
+  std::vector<Spans> rows;
+  if (first != all.begin()) rows.push_back({"to " + (first - 1)->arch.name(), "", {"none", Tone::kBad}, "", ""});
+  for (auto row = first; row != all.end(); ++row) {
+    const Span status(row->status == Support::kJit ? "compiled by the driver" : std::string(name_of(row->status)),
+                      kTones[static_cast<int>(row->status)]);
+    rows.push_back({row->arch.name(), std::string(example_gpus(row->arch)), status,
+                    row->oldest_driver ? row->oldest_driver->text() : "", support_remark(*row)});
+  }
+  terminal.table({"arch", "such as", "support", "from driver", ""}, rows, "lllll");
+}
+
+void write_support(JsonWriter& json, const ArchSupport& support) {
+  json.field("arch", support.arch)
+      .field("status", name_of(support.status))
+      .field("oldest_driver", support.oldest_driver);
+  json.field("unpromised", support.unpromised)
+      .field("specialised_modules", support.specialised)
+      .field("accepted_modules", support.accepted);
+  json.key("gaps").open_array();
+  for (const Gap& gap : support.status == Support::kPartial ? support.gaps : std::vector<Gap>()) {
+    json.open_object()
+        .field("file", gap.file)
+        .field("modules", gap.modules)
+        .field("of_modules", gap.of_modules)
+        .field("kernels", gap.kernels)
+        .close_object();
+  }
+  json.close_array();
+}
+
+}  // namespace
+
+std::string support_remark(const ArchSupport& support) {
+  std::vector<std::string> remarks;
+  if (support.status == Support::kPartial) {
+    std::vector<std::string> files;
+    files.reserve(support.gaps.size());
+    for (const Gap& gap : support.gaps) files.push_back(file_tail(gap.file));
+    remarks.push_back("lacking in " + list_in_words(files, 2));
+  }
+  if (support.unpromised) remarks.emplace_back("not promised by NVIDIA");
+  if (support.accepted > 0) remarks.push_back(counted(support.accepted, "accepted gap"));
+  return join(remarks, "; ");
+}
+
+void print_compatibility(Terminal& terminal, const Compatibility& result) {
+  for (const GpuSupport& answer : result.gpus) print_answer(terminal, answer);
+  terminal.gap();
+  print_architectures(terminal, result.architectures);
+  terminal.gap();
+  const auto has_kernels = [](const Gap& gap) { return !gap.kernels.empty(); };
+  for (const ArchSupport& support : result.architectures) {
+    if (result.gpus.empty() && std::ranges::any_of(support.gaps, has_kernels)) print_gaps(terminal, support);
+  }
+  terminal.line({"Built for " + names_of(result.targets)});
+  if (const auto& need = result.oldest_driver)
+    terminal.line({formatted("The oldest driver is {}, for {}", need->driver.text(), need->reason)});
+  if (const auto& need = result.oldest_driver_for_ptx)
+    terminal.line(
+        {formatted("To compile its PTX ({}), a driver must be {} or later", need->reason, need->driver.text())});
+  const auto is_partial = [&](const ArchSupport& support) {
+    return support.status == Support::kPartial && std::ranges::none_of(support.gaps, has_kernels);
+  };
+  if (std::ranges::any_of(result.architectures, is_partial))
+    terminal.line({"--kernels names the kernels in a gap, and --accept accepts a known one"});
+}
+
+void write_compatibility_json(Output& output, const Compatibility& result, const Warnings& warnings) {
+  JsonWriter json;
+  json.open_document().key("support").open_array();
+  for (const ArchSupport& support : result.architectures) {
+    write_support(json.new_line().open_object(), support);
+    json.close_object();
+  }
+  json.close_array().key("gpus").open_array();
+  for (const GpuSupport& answer : result.gpus) {
+    json.new_line()
+        .open_object()
+        .field("gpu", answer.gpu->name)
+        .field("supported", answer.supported)
+        .field("answer", answer.answer)
+        .field("cures", answer.cures);
+    write_support(json, answer.support);
+    json.close_object();
+  }
+  const auto driver_of = [](const std::optional<DriverNeed>& need) {
+    return need ? std::optional(need->driver) : std::nullopt;
+  };
+  json.close_array().field("targets", result.targets).field("oldest_driver", driver_of(result.oldest_driver));
+  json.field("oldest_driver_for_ptx", driver_of(result.oldest_driver_for_ptx));
+  output.write(json.field("warnings", warnings).close_document().take());
+}
+
+void write_compatibility_csv(Output& output, const Compatibility& result) {
+  output.write("arch,status,oldest_driver,remark\n");
+  for (const ArchSupport& support : result.architectures) {
+    output.write(csv_line({support.arch.name(), std::string(name_of(support.status)),
+                           support.oldest_driver ? support.oldest_driver->text() : "", support_remark(support)}));
+  }
+}
+
+}  // namespace launchcheck

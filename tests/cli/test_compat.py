@@ -1,0 +1,98 @@
+import shutil
+import zipfile
+
+import pytest
+
+
+def ptx(kernel, target):
+    return f".version 8.7\n.target sm_{target}\n.address_size 64\n.visible .entry {kernel}() {{ ret; }}\n"
+
+
+@pytest.fixture(scope="module")
+def library(nvcc, tmp_path_factory):
+    """Builds one file with a module for each (kernel, targets)."""
+    folder = tmp_path_factory.mktemp("modules")
+
+    def module(kernel, targets):
+        output = folder / f"{kernel}-{targets}.fatbin"
+        if not output.exists():
+            (folder / "k.ptx").write_text(ptx(kernel, 75))
+            codes = [f"-gencode=arch=compute_{code.split('_')[1]},code={code}" for code in targets.split()]
+            nvcc("-fatbin", "--compress-mode=none", *codes, folder / "k.ptx", "-o", output)
+        return output.read_bytes()
+
+    def build(*modules):
+        path = tmp_path_factory.mktemp("library") / "libmine.fatbin"
+        path.write_bytes(b"".join(module(*described) for described in modules))
+        return path
+
+    return build
+
+
+def statuses(launchcheck, path, *options):
+    support = launchcheck.json("compat", path, *options)["support"]
+    assert len(support) == 31
+    return {row["arch"]: row["status"] for row in support}
+
+
+GENERAL = ("add", "sm_80 sm_90")
+
+
+@pytest.mark.parametrize(
+    ("modules", "expected"),
+    [
+        ([("add", "sm_80 compute_90")], "none native native jit jit"),
+        ([("add", "sm_90a")], "none none none native none"),
+        ([GENERAL, ("scale", "sm_80")], "none native native partial none"),
+        ([GENERAL, ("scale", "sm_80 compute_80")], "none native native jit partial"),
+        ([GENERAL, ("wgmma", "sm_90a")], "none native native native none"),
+        ([GENERAL, ("gemm_sm90", "sm_90")], "none native native native none"),
+        ([("add", "sm_80"), ("wgmma", "sm_90a")], "none native native partial none"),
+        ([("add", "sm_80"), ("add", "sm_90")], "none native native native none"),
+    ],
+)
+def test_support_is_judged_for_each_module(launchcheck, library, modules, expected):
+    found = statuses(launchcheck, library(*modules))
+    assert [found[f"sm_{sm}"] for sm in (75, 80, 89, 90, 120)] == expected.split()
+
+
+def test_a_gap_is_named_and_can_be_accepted(launchcheck, library):
+    path = library(GENERAL, ("scale", "sm_80"))
+    lines = launchcheck("compat", path, "--gpu", "H100", "--kernels", status=1).stdout.splitlines()
+    assert lines[0].startswith("H100 (sm_90): only partly supported")
+    assert lines[1].endswith("libmine.fatbin: no code for sm_90 in 1 of 2 modules")
+    assert lines[2].strip() == "scale"
+    assert "code=sm_90" in lines[3]
+    assert 'TORCH_CUDA_ARCH_LIST="9.0"' in lines[4]
+    for pattern, status in [("scale", 0), ("sc*@sm_90", 0), ("libmine", 0), ("scale@sm_75", 1), ("add", 1), ("x@y", 2)]:
+        launchcheck("compat", path, "--gpu", "H100", "--accept", pattern, status=status)
+
+
+def test_a_driver_must_compile_the_ptx_that_a_gpu_needs(launchcheck, library):
+    path = library(("add", "sm_80 compute_80"))
+    report = launchcheck.json("compat", path, "--gpu", "A100", "--gpu", "H100", "--driver", "550.54", status=1)
+    assert [(gpu["supported"], gpu["cures"][:1]) for gpu in report["gpus"]] == [
+        (True, []),
+        (False, ["install driver 570 or later"]),
+    ]
+    assert report["oldest_driver_for_ptx"] == "570"
+
+
+def test_of_alternatives_in_a_wheel_the_best_counts(launchcheck, library, tmp_path):
+    def wheel(second_name):
+        with zipfile.ZipFile(tmp_path / "a.whl", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(library(("add", "sm_80")), "pkg/libops_cuda118.so")
+            archive.write(library(GENERAL), second_name)
+        return statuses(launchcheck, tmp_path / "a.whl")["sm_90"]
+
+    assert wheel("pkg/libops_cuda128.so") == "native"
+    assert wheel("pkg/libother.so") == "partial"
+
+
+def test_nvidias_libraries_are_judged_by_their_general_modules(launchcheck, library, cuda_library, tmp_path):
+    shutil.copy(library(GENERAL, GENERAL, ("scale", "sm_80"), ("old", "sm_75")), tmp_path / "libcublas.so.13")
+    found = statuses(launchcheck, tmp_path / "libcublas.so.13")
+    assert [found[arch] for arch in ("sm_75", "sm_80", "sm_90")] == ["none", "native", "native"]
+    report = launchcheck.json("compat", cuda_library, "--gpu", "T4", "--gpu", "5090", "--driver", "580.65.06", status=0)
+    assert report["oldest_driver"] == "580"
+    launchcheck("compat", cuda_library, "--gpu", "V100", status=1)
