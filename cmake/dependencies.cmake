@@ -18,6 +18,7 @@ endfunction()
 find_package(Threads REQUIRED)
 find_package(CLI11 QUIET)
 find_path(LAUNCHCHECK_FMT_INCLUDE fmt/core.h)
+find_path(LAUNCHCHECK_JSON_INCLUDE nlohmann/json.hpp)
 
 # Archives come first, so that the program runs on a machine that has none of these packages.
 find_library(LAUNCHCHECK_ZSTD NAMES libzstd.a zstd)
@@ -34,6 +35,7 @@ launchcheck_require(
   LAUNCHCHECK_ELF libelf-dev
   LAUNCHCHECK_FMT_INCLUDE libfmt-dev
   LAUNCHCHECK_IBERTY libiberty-dev
+  LAUNCHCHECK_JSON_INCLUDE nlohmann-json3-dev
   LAUNCHCHECK_LZ4 liblz4-dev
   LAUNCHCHECK_ZLIB zlib1g-dev
   LAUNCHCHECK_ZSTD libzstd-dev)

@@ -68,6 +68,7 @@ void add_default_gpus(const Request& request, std::vector<Wish>& wishes, Warning
       if (!wish.settings.driver) wish.settings.driver = machine.driver;
       continue;
     }
+    wish.on_own_targets = true;
     std::set<Capability> capabilities(built_for.begin(), built_for.end());
     for (const CodeTarget& target : wish.settings.compiled_for) capabilities.insert(target.capability);
     for (const Capability capability : capabilities) {

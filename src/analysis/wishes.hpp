@@ -17,6 +17,7 @@ struct Wish {
   std::vector<GpuHandle> gpus;
   std::string origin;
   std::optional<Recorded> recorded;
+  bool on_own_targets = false;  ///< no GPU was named or found, so `gpus` are those that the inputs were built for
 };
 
 /// The launches of a request, each with its GPUs. A launch that several recorded tables hold comes once.

@@ -18,6 +18,9 @@ constexpr void (*kRules[])(const Situation&, Tally&) = {
     check_registers,   check_cluster_capacity, check_stack_memory,
 };
 
+/// What can be judged of a kernel that has yet to be compiled for this GPU.
+constexpr void (*kRulesBeforeCompiling[])(const Situation&, Tally&) = {check_driver, check_image, check_grid};
+
 void add_figures(const Situation& at, Verdict& verdict) {
   if (at.block_is_valid()) verdict.max_regs = register_limit(at);
   if (verdict.fails()) {
@@ -39,7 +42,11 @@ void add_figures(const Situation& at, Verdict& verdict) {
 
 Tally apply_rules(const Situation& at, bool wants_words) {
   Tally tally(wants_words);
-  for (const auto rule : kRules) rule(at, tally);
+  if (at.source == CodeSource::kRecompiled) {
+    for (const auto rule : kRulesBeforeCompiling) rule(at, tally);
+  } else {
+    for (const auto rule : kRules) rule(at, tally);
+  }
   return tally;
 }
 

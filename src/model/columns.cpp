@@ -57,6 +57,16 @@ std::string get_opt_in(const Scenario& scenario) {
   return scenario.launch.opt_in == kOptInMax ? "max" : cell_text(scenario.launch.opt_in);
 }
 
+void set_dynamic_smem(Scenario& scenario, std::string_view text) {
+  scenario.launch.dynamic_smem = parse_bytes(text);
+  scenario.states_dynamic_smem = true;
+}
+
+void set_cooperative(Scenario& scenario, std::string_view text) {
+  scenario.launch.cooperative = parse_switch(text);
+  scenario.states_cooperative = true;
+}
+
 constexpr auto kWhere = Column::Group::kWhere;
 constexpr auto kLaunch = Column::Group::kLaunch;
 constexpr auto kKernel = Column::Group::kKernel;
@@ -69,12 +79,13 @@ constexpr Column kColumns[] = {
     column<parse_dim3, kInLaunch, &Launch::grid>("grid", kLaunch, "SIZE", "Blocks in the grid: 256, 32x16 or 32,16"),
     column<parse_dim3, kInLaunch, &Launch::block>("block", kLaunch, "SIZE", "Threads in a block"),
     column<parse_dim3, kInLaunch, &Launch::cluster>("cluster", kLaunch, "SIZE", "Blocks in a cluster"),
-    column<parse_bytes, kInLaunch, &Launch::dynamic_smem>("dynamic_smem", kLaunch, "BYTES",
-                                                          "Dynamic shared memory: 49152 or 48K"),
+    {"dynamic_smem", kLaunch, "BYTES", "Dynamic shared memory: 49152 or 48K", set_dynamic_smem,
+     [](const Scenario& scenario) { return cell_text(scenario.launch.dynamic_smem); }},
     {"opt_in", kLaunch, "BYTES|max", "Value of cudaFuncAttributeMaxDynamicSharedMemorySize", set_opt_in, get_opt_in},
     column<parse_carveout, kInLaunch, &Launch::carveout>("carveout", kLaunch, "PERCENT",
                                                          "Preferred shared memory carve-out"),
-    column<parse_switch, kInLaunch, &Launch::cooperative>("cooperative", kLaunch, "", "A cooperative launch"),
+    {"cooperative", kLaunch, "", "A cooperative launch", set_cooperative,
+     [](const Scenario& scenario) { return cell_text(scenario.launch.cooperative); }},
     column<parse_switch, kInLaunch, &Launch::non_portable_cluster>("non_portable_cluster", kLaunch, "",
                                                                    "Clusters above 8 blocks are allowed"),
     column<parse_bytes, kInLaunch, &Launch::argument_bytes>("argument_bytes", kLaunch, "BYTES",

@@ -11,6 +11,24 @@
 
 namespace launchcheck {
 
+/// The value of Launch::opt_in that asks for all that the GPU allows.
+inline constexpr std::int64_t kOptInMax = -1;
+
+struct Launch {
+  std::optional<Dim3> grid;
+  std::optional<Dim3> block;
+  std::optional<Dim3> cluster;
+  std::int64_t dynamic_smem = 0;
+  std::optional<std::int64_t> opt_in;
+  std::optional<std::int64_t> carveout;
+  bool cooperative = false;
+  bool non_portable_cluster = false;
+  /// The size of an argument buffer passed through the driver API.
+  std::optional<std::int64_t> argument_bytes;
+
+  friend auto operator<=>(const Launch&, const Launch&) = default;
+};
+
 /// One kernel in one image.
 struct Build {
   ImageInfo info;
@@ -32,24 +50,14 @@ struct Kernel {
   /// The compiler accepted it, so the limits that only a compiler enforces hold.
   bool compiled = false;
   std::optional<Version> runtime;
-};
+  /// The launch that a Triton cache states. Such a kernel is compiled anew for each kind of GPU.
+  std::optional<Launch> triton_launch;
 
-/// The value of Launch::opt_in that asks for all that the GPU allows.
-inline constexpr std::int64_t kOptInMax = -1;
-
-struct Launch {
-  std::optional<Dim3> grid;
-  std::optional<Dim3> block;
-  std::optional<Dim3> cluster;
-  std::int64_t dynamic_smem = 0;
-  std::optional<std::int64_t> opt_in;
-  std::optional<std::int64_t> carveout;
-  bool cooperative = false;
-  bool non_portable_cluster = false;
-  /// The size of an argument buffer passed through the driver API.
-  std::optional<std::int64_t> argument_bytes;
-
-  friend auto operator<=>(const Launch&, const Launch&) = default;
+  bool is_recompiled_for(Capability gpu) const {
+    if (!triton_launch) return false;
+    const auto& cached = builds.front().info.target;
+    return cached && cached->capability != gpu;
+  }
 };
 
 /// One question: does this launch of this kernel succeed on this GPU?
@@ -58,6 +66,9 @@ struct Scenario {
   std::optional<Version> driver;
   std::optional<Version> toolkit;
   Launch launch;
+  /// These tell a stated 0 from none, so that it can replace what a Triton cache states.
+  bool states_dynamic_smem = false;
+  bool states_cooperative = false;
 
   std::shared_ptr<const Kernel> kernel;  ///< null where there is no input
   /// Numbers and targets that the user states. They replace the kernel's.

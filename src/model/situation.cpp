@@ -83,6 +83,11 @@ void Situation::choose_from_stated() {
 }
 
 void Situation::choose_from_input(const Kernel& kernel) {
+  if (kernel.is_recompiled_for(arch.capability)) {
+    source = CodeSource::kRecompiled;
+    suits = Suitability::kUnusable;
+    return;
+  }
   std::vector<std::optional<CodeTarget>> targets;
   targets.reserve(kernel.builds.size());
   for (const Build& candidate : kernel.builds) targets.push_back(candidate.info.target);

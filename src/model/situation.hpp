@@ -17,6 +17,7 @@ enum class CodeSource {
   kUnreadPtx,     ///< the driver compiles PTX from the input, and nothing says what comes out
   kStatedPtx,     ///< the user names a PTX target, and gives no count for it
   kAssumedPtx,    ///< a log shows no cubin for the GPU, and cannot show PTX
+  kRecompiled,    ///< a Triton cache holds code for another GPU, and Triton would compile anew
   kUnreadable,
   kNone,
 };

@@ -112,6 +112,8 @@ struct Verdict {
   std::optional<Sighting> sighting;
 
   bool fails() const { return launches == false; }
+  /// The file of a Triton cache entry, which tells configurations of one kernel apart; else empty.
+  std::string entry() const { return scenario.kernel && scenario.kernel->triton_launch ? scenario.kernel->file : ""; }
   /// The rule that gives the error; "other" for a failure that was seen and that no rule explains.
   std::string_view cause() const {
     return !findings.empty() && findings.front().severity == Severity::kError ? name_of(findings.front().rule)

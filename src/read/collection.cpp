@@ -10,6 +10,7 @@
 #include "read/binary/file.hpp"
 #include "read/directory.hpp"
 #include "read/single_file.hpp"
+#include "read/triton_cache.hpp"
 #include "read/zip/zip.hpp"
 
 namespace launchcheck {
@@ -115,12 +116,22 @@ Input read_zip_at_depth(const std::string& name, const Region& archive, int dept
 
   // Each member is passed twice: for its CRC and checkpoints, and for its headers.
   Progress progress("reading " + name, 2 * bytes_to_read(files));
+  const auto read_small = [&](const std::string& path, std::uint64_t most) -> std::optional<std::string> {
+    const auto entry = std::ranges::lower_bound(entries, path, {}, &ZipEntry::name);
+    if (entry == entries.end() || entry->name != path) return std::nullopt;
+    if (entry->size > most) return "";
+    budget.spend(0, entry->size);
+    Buffer buffer;
+    return std::string(open_zip_member(archive, *entry, progress).read_all("a zip member", buffer).text());
+  };
   read_collected(files, [&](std::size_t i) {
     budget.require_within_limits();
     const Region content = open_zip_member(archive, entries[i], progress);
     Input found = files[i].kind == CollectedFile::Kind::kZip
                       ? read_zip_at_depth(files[i].name, content, depth + 1, budget, scope)
-                      : read_device_code(files[i].name, content, Location::kInZip, scope);
+                      : read_with_triton_launch(entries[i].name, read_small, [&] {
+                          return read_device_code(files[i].name, content, Location::kInZip, scope);
+                        });
     progress.advance(content.size());
     return found;
   });
@@ -153,7 +164,9 @@ Input read_directory(const std::string& path, CodeScope scope) {
     const Region content = open_region(files[i].name);
     Input found = files[i].kind == CollectedFile::Kind::kZip
                       ? read_zip(files[i].name, content, scope)
-                      : read_device_code(files[i].name, content, Location::kOnDisk, scope);
+                      : read_with_triton_launch(files[i].name, read_small_file_on_disk, [&] {
+                          return read_device_code(files[i].name, content, Location::kOnDisk, scope);
+                        });
     progress.advance(files[i].size);
     return found;
   });

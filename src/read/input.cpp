@@ -5,6 +5,7 @@
 #include "read/collection.hpp"
 #include "read/directory.hpp"
 #include "read/single_file.hpp"
+#include "read/triton_cache.hpp"
 #include "read/zip/zip.hpp"
 
 namespace launchcheck {
@@ -27,6 +28,7 @@ Input read_region(const std::string& name, const Region& region, CodeScope scope
 
 Input read_input(const std::string& path, CodeScope scope) {
   if (path != "-" && is_directory(path)) return require_device_code(path, read_directory(path, scope));
+  if (auto entry = read_triton_entry(path)) return require_device_code(path, std::move(*entry));
   const std::string name = path == "-" ? "standard input" : path;
   return read_region(name, in_context(name, [&] { return open_region(path); }), scope);
 }

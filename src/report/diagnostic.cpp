@@ -23,6 +23,7 @@ void print_place(Terminal& terminal, const Verdict& verdict) {
   terminal.line({{"  --> ", Tone::kHint},
                  (verdict.origin.empty() ? "" : verdict.origin + ": ") + describe_subject(verdict) +
                      (launch.empty() ? "" : ", " + launch)});
+  if (!verdict.entry().empty()) terminal.line({{"   in ", Tone::kHint}, verdict.entry()});
   if (verdict.sighting) print_sighting(terminal, *verdict.sighting);
 }
 

@@ -83,6 +83,7 @@ void print_study(Terminal& terminal, const OccupancyStudy& study) {
   terminal.line({{describe_subject(verdict), Tone::kStrong},
                  ", " + describe_launch(verdict.scenario.launch),
                  study.block_was_chosen ? " (the best)" : ""});
+  if (!verdict.entry().empty()) terminal.line({"  entry        " + verdict.entry()});
   const std::string_view caveat = !verdict.resources.regs ? " at most, as no register count is given"
                                   : verdict.estimated     ? " (estimated from PTX)"
                                                           : "";
@@ -136,7 +137,7 @@ void print_occupancy(Terminal& terminal, const std::vector<OccupancyStudy>& stud
     rows.push_back({verdict.scenario.gpu->label(), block_of(verdict),
                     verdict.occupancy ? (verdict.estimated ? "~" : "") + percent(*verdict.occupancy) : "unknown",
                     number_or(verdict.blocks_per_sm, "-"), limit_or_failure(*study),
-                    short_kernel_name(verdict.kernel, 60)});
+                    verdict.entry().empty() ? short_kernel_name(verdict.kernel, 60) : verdict.entry()});
   }
   terminal.table({"GPU", studies.front().block_was_chosen ? "best block" : "block", "occupancy", "blocks/SM",
                   "limited by", "kernel"},
@@ -151,6 +152,7 @@ void write_occupancy(JsonWriter& json, const std::vector<OccupancyStudy>& studie
   for (const OccupancyStudy& study : studies) {
     const Verdict& verdict = study.verdict;
     json.new_line().open_object().text_or_null("kernel", verdict.kernel).text_or_null("symbol", verdict.symbol);
+    if (!verdict.entry().empty()) json.field("file", verdict.entry());
     json.field("gpu", verdict.scenario.gpu->name).field("arch", verdict.scenario.gpu->arch.capability);
     json.field("block", verdict.scenario.launch.block)
         .field("launches", verdict.launches)

@@ -55,7 +55,8 @@ void print_others(Terminal& terminal, const VerdictList& group) {
   std::vector<std::string> names(group.size() - 1);
   for (std::size_t i = 0; i < std::min(kNamed, names.size()); ++i) {
     const Verdict& other = *group[i + 1];
-    const std::string kernel = other.kernel.empty() ? "" : formatted("`{}` on ", short_kernel_name(other.kernel, 40));
+    const std::string name = other.entry().empty() ? short_kernel_name(other.kernel, 40) : other.entry();
+    const std::string kernel = name.empty() ? "" : formatted("`{}` on ", name);
     names[i] = other.origin.empty() ? kernel + other.scenario.gpu->name : other.origin;
   }
   terminal.line({{"   = ", Tone::kHint}, {"also", Tone::kStrong}, ": " + list_in_words(names, kNamed)});

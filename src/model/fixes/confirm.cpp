@@ -76,6 +76,8 @@ Scenario with_change(Scenario scenario, const Change& change) {
 
 void add_fixes(const Situation& at, const Tally& tally, std::vector<Finding>& findings) {
   for (Finding& finding : findings) {
+    // No change to the launch or to nvcc's options settles what Triton will compile.
+    if (at.source == CodeSource::kRecompiled && finding.severity == Severity::kWarning) continue;
     for (const auto propose : {propose_launch_fixes, propose_build_fixes}) {
       for (Fix& fix : propose(at, finding)) {
         if (works(at, tally, finding, fix)) finding.fixes.push_back(std::move(fix));

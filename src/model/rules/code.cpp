@@ -71,6 +71,27 @@ void describe_missing_image(const Situation& at, Finding& finding) {
           : "machine code (sm_XY) runs on X.Y and later X.z; PTX (compute_XY) runs on X.Y and all later GPUs");
 }
 
+void describe_recompilation(const Situation& at, Finding& finding) {
+  finding.message = formatted("Triton compiles the kernel anew for {}, and this entry's numbers hold only for {}",
+                              at.arch.capability.name(), names_of(at.all_targets()));
+  finding.notes.emplace_back("check a cache that was made for this GPU");
+}
+
+void check_recompiled(const Situation& at, Tally& tally) {
+  const auto needed = at.launch.dynamic_smem;
+  const auto limit = at.arch.smem_per_block_optin;
+  if (needed > limit) {
+    tally.unknown(Rule::kSharedMemory, [&](Finding& finding) {
+      finding.message = formatted(
+          "the entry uses {} bytes of shared memory, and the most that this GPU gives a block is {}", needed, limit);
+      finding.gauge = {needed, limit, "bytes of shared memory"};
+      finding.notes.emplace_back(
+          "if Triton needs as much on this GPU, it raises OutOfResources; lower num_stages or the tile sizes");
+    });
+  }
+  tally.unknown(Rule::kJit, [&](Finding& finding) { describe_recompilation(at, finding); });
+}
+
 /// With no target given, the toolkit alone can rule a GPU out.
 void check_toolkit_reach(const Situation& at, Tally& tally) {
   if (at.target || at.source == CodeSource::kNone || !at.toolkit || toolkit_builds_for(*at.toolkit, at.arch)) return;
@@ -158,6 +179,9 @@ void check_image(const Situation& at, Tally& tally) {
             formatted("the code for {} cannot be read: {}", at.arch.capability.name(), at.build->info.unreadable);
       });
       break;
+    case CodeSource::kRecompiled:
+      check_recompiled(at, tally);
+      return;
     case CodeSource::kUnreadPtx:
     case CodeSource::kAssumedPtx:
       tally.unknown(Rule::kJit, jit);

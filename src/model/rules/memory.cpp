@@ -23,6 +23,10 @@ void describe_dynamic_excess(const Situation& at, Finding& finding) {
   finding.message = formatted("a block needs {} bytes of shared memory, and {} is {}", total,
                               over_gpu ? "the most that this GPU gives one" : "the limit without an opt-in", limit);
   finding.gauge = {total, limit, "bytes of shared memory"};
+  if (over_gpu && at.scenario.kernel && at.scenario.kernel->triton_launch) {
+    finding.notes.emplace_back(
+        "Triton raises OutOfResources, and its autotuner skips the configuration; lower num_stages or the tile sizes");
+  }
   if (at.static_smem() > 0)
     finding.notes.push_back(formatted("{} static + {} dynamic = {}", at.static_smem(), dynamic, total));
 }
