@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "hardware/nvidia_libraries.hpp"
@@ -147,13 +148,25 @@ SurveyedFile survey_file(const std::vector<const Module*>& modules, Warnings& wa
   return file;
 }
 
+bool is_triton_entry(const Module& module) { return module.triton_launch.has_value(); }
+
 }  // namespace
 
 std::vector<Alternatives> survey_code(const std::vector<Input>& inputs, Warnings& warnings) {
   std::vector<Alternatives> groups;
   for (const Input& input : inputs) {
     std::map<std::string_view, std::vector<const Module*>> by_file;
-    for (const Module& module : input.modules) by_file[module.file].push_back(&module);
+    for (const Module& module : input.modules) {
+      if (!is_triton_entry(module)) by_file[module.file].push_back(&module);
+    }
+    if (const auto entry = std::ranges::find_if(input.modules, is_triton_entry); entry != input.modules.end()) {
+      const std::string why = formatted(
+          "{}: Triton compiles for the GPU that it finds, so its cache does not tell which GPUs are supported; use "
+          "`check`",
+          entry->file);
+      if (by_file.empty() && inputs.size() == 1) fail("{}", why);
+      warnings.push_back(why);
+    }
     std::map<std::string, Alternatives> by_stem;
     for (const auto& [name, modules] : by_file) {
       SurveyedFile file = survey_file(modules, warnings);

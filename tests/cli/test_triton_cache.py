@@ -22,7 +22,7 @@ ENTRIES = {
 
 
 def by_entry(results):
-    entries = {Path(result["file"]).parent.name: result for result in results}
+    entries = {Path(result["file"].replace(".zip(", "/")).parent.name: result for result in results}
     assert len(entries) == len(results)
     return entries
 
@@ -129,3 +129,7 @@ def test_other_json_is_ignored_and_metadata_alone_is_refused(launchcheck, tmp_pa
     assert launch_row(launchcheck, entry_with(tmp_path, '{"name": "scale"}'))["block"] == ""
     alone = shutil.copy(CACHE / "four_stages" / "product.json", tmp_path)
     assert "no .cubin or .ptx" in launchcheck("check", alone, "--gpu", "H200", status=2).stderr
+
+
+def test_compat_does_not_take_a_cache_for_a_list_of_supported_gpus(launchcheck):
+    assert "Triton compiles" in launchcheck("compat", CACHE, "--gpu", "RTX 4090", status=2).stderr
