@@ -109,19 +109,23 @@ FileSupport support_of(Judging& judging, const GpuHandle& gpu) {
   FileSupport total{{gpu->arch.capability, Support::kNative}};
   const bool has_essential =
       std::ranges::any_of(judging.code, [](const Alternatives& files) { return !files.front().optional; });
+  // A bundled NVIDIA library that runs is no support by the package that bundles it.
+  const auto is_own = [](const Alternatives& files) {
+    return !files.front().chooses_its_kernels && !files.front().optional;
+  };
+  const bool has_own = std::ranges::any_of(judging.code, is_own);
   bool anything_runs = false;
   for (const Alternatives& files : judging.code) {
     FileSupport file = best_alternative(judging, files, gpu);
     ArchSupport& sum = total.support;
+    anything_runs |= file.support.status != Support::kNone && (is_own(files) || !has_own);
     sum.specialised += file.support.specialised;
     sum.accepted += file.support.accepted;
     if (!file.support.gaps.empty() && (judging.judge.accepts_file(file.support.gaps[0].file, sum.arch) ||
                                        (has_essential && files.front().optional))) {
       (files.front().optional ? sum.specialised : sum.accepted) += file.support.gaps[0].modules;
-      anything_runs |= file.support.status != Support::kNone;
       continue;
     }
-    anything_runs |= file.support.status != Support::kNone;
     sum.status = std::min(sum.status, std::max(file.support.status, Support::kPartial));
     sum.unpromised |= file.support.unpromised;
     sum.oldest_driver = std::max(sum.oldest_driver, file.support.oldest_driver);

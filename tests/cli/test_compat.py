@@ -87,6 +87,7 @@ def test_of_alternatives_in_a_wheel_the_best_counts(launchcheck, library, tmp_pa
 
     assert wheel("pkg/libops_cuda128.so") == "native"
     assert wheel("pkg/libother.so") == "partial"
+    assert wheel("pkg.libs/libnvjpeg.so.12") == "none"
 
 
 def test_nvidias_libraries_are_judged_by_their_general_modules(launchcheck, library, cuda_library, tmp_path):
