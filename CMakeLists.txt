@@ -35,6 +35,7 @@ launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
 # Each of these holds a heavy library that the rest of its layer should not see.
 set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp src/read/triton_cache.cpp
+                            src/read/text/baseline.cpp src/read/text/compile_commands.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 launchcheck_embed(launchcheck_hardware data architectures.csv drivers.csv errors.csv examples.csv gpus.csv toolkits.csv)

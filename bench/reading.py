@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parents[1]
 LIBRARIES = ("libcusparse.so", "libcublasLt.so", "libcudnn_engines_precompiled.so", "libtorch_cuda.so", "libcufft.so")
 CUFFT_KERNELS, CUFFT_BYTES = 3124, 286_542_352  # in CUDA 13.0
 UNPACKING_ROUNDS = 2
+DIFF_LIMIT = 1.3
 LONG_RUN_SECONDS = 8
 REGISTERED = "--registered-only"
 Result = TypeVar("Result")
@@ -205,6 +206,15 @@ def check_scaling(program: str, library: Path, folder: Path, rounds: int) -> boo
     return met
 
 
+def check_diff(program: str, library: Path, folder: Path, rounds: int) -> bool:
+    """Every kernel of both sides is read, paired and compared, so one library serves as both builds."""
+    both = [str(library), str(library)]
+    listing, diff = best_costs([[program, "list", *both], [program, "diff", *both, "--block", "256"]], folder, rounds)
+    ratio = diff.seconds / listing.seconds
+    print(f"diff of two {library.name}: {diff.seconds:.2f} s, {ratio:.2f}x listing both (at most {DIFF_LIMIT}x)")
+    return ratio <= DIFF_LIMIT
+
+
 def find_libraries() -> list[Path]:
     nvcc = shutil.which("nvcc")
     folders = list(Path(nvcc).resolve().parents[1].glob("lib*")) if nvcc else []
@@ -239,6 +249,7 @@ def main() -> int:
                 met.append(compare(options.launchcheck, options.cuobjdump, library, Path(folder), options.rounds))
             if library.name.startswith("libcusparse.so"):
                 met.append(check_scaling(options.launchcheck, library, Path(folder), options.rounds))
+                met.append(check_diff(options.launchcheck, library, Path(folder), options.rounds))
     return 0 if all(met) else 1
 
 

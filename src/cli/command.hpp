@@ -59,6 +59,9 @@ Command occupancy_command();
 Command gpus_command();
 Command run_command();
 Command compat_command();
+Command pressure_command();
+Command diff_command();
+Command fit_command();
 
 const std::vector<Command>& commands();
 

@@ -11,8 +11,7 @@ int run_compat(const Arguments& arguments) {
   Warnings warnings;
   const CompatQuery query{gpus_from(arguments), settings_from(arguments).driver, arguments.values("accept"),
                           arguments.has("kernels")};
-  const Compatibility result =
-      compatibility_of(read_inputs(arguments.operands, warnings, scope_from(arguments)), query, warnings);
+  const Compatibility result = compatibility_of(read_inputs(arguments.operands, arguments, warnings), query, warnings);
   if (query.driver && query.gpus.empty()) warnings.emplace_back("--driver is judged only for a GPU named with --gpu");
   show_warnings(warnings);
   Output output = open_report(arguments);
@@ -34,11 +33,13 @@ Command compat_command() {
   return {"compat",
           "Which GPUs and drivers a binary or wheel supports",
           {"INPUT", kInputHelp, 1},
-          {gpu_option(),
-           {"driver", "VERSION", "Driver version, such as 550.54", "Where"},
-           registered_only_option(),
-           {"kernels", "", "Name the kernels that a GPU lacks"},
-           {"accept", "PATTERN[@sm_75]", "Accept a known gap in these files or kernels; repeatable", "Options", true}},
+          source_options() +
+              std::vector<Option>{gpu_option(),
+                                  {"driver", "VERSION", "Driver version, such as 550.54", "Where"},
+                                  registered_only_option(),
+                                  {"kernels", "", "Name the kernels that a GPU lacks"},
+                                  {"accept", "PATTERN[@sm_75]",
+                                   "Accept a known gap in these files or kernels; repeatable", "Options", true}},
           {"text", "json", "csv"},
           {R"(compat torch-2.10.0-cp312-linux_x86_64.whl --gpu "RTX 5090" --driver 570.124)",
            "compat .venv/lib/python3.12/site-packages", "compat libmine.so --gpu T4 --accept 'marlin*@sm_75'"},

@@ -7,7 +7,7 @@ namespace {
 int run_list(const Arguments& arguments) {
   Warnings warnings;
   const ListFilter filter{capabilities_of(gpus_from(arguments)), arguments.values("kernel")};
-  const auto inputs = read_inputs(arguments.operands, warnings, scope_from(arguments));
+  const auto inputs = read_inputs(arguments.operands, arguments, warnings);
   Output output = open_report(arguments);
   if (arguments.format() == "json") {
     write_kernel_list_json(output, inputs, filter, warnings);
@@ -27,7 +27,7 @@ Command list_command() {
   return {"list",
           "Kernels and their registers, shared memory, stack and largest block",
           {"INPUT", kInputHelp, 1},
-          {gpu_option(), kernel_option(), registered_only_option(), all_option()},
+          source_options() + std::vector<Option>{gpu_option(), kernel_option(), registered_only_option(), all_option()},
           {"text", "json", "csv"},
           {"list build/app", "list libcublas.so --gpu A100 --kernel gemm --format csv"},
           run_list};

@@ -9,6 +9,8 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "model/columns.hpp"
+#include "read/text/compile_commands.hpp"
+#include "toolkit/local_gpus.hpp"
 
 namespace launchcheck {
 namespace {
@@ -27,6 +29,27 @@ std::vector<std::string> files_read(const Arguments& arguments) {
   return files;
 }
 
+/// For the GPUs named; else this machine's; else the targets in the flags; else nvcc's default.
+Input compiled(const std::string& path, const SourceOptions& options, const std::vector<LaunchTable>& tables) {
+  const SourceBuild build = source_build(path, options);
+  std::set<Capability> gpus(options.gpus.begin(), options.gpus.end());
+  const auto add = [&](const std::vector<GpuHandle>& more) {
+    for (const GpuHandle& gpu : more) gpus.insert(gpu->arch.capability);
+  };
+  for (const LaunchTable& table : tables) {
+    std::set<std::string_view> names;
+    for (const CsvRecord& row : table.rows) names.insert(table.cell(row, "gpu"));
+    for (const auto name : names) {
+      if (options.gpus.empty() && !name.empty()) add(in_context(table.file, [&] { return resolve_gpu_list(name); }));
+    }
+  }
+  if (gpus.empty()) add(this_machine().gpus);
+  if (gpus.empty()) {
+    for (const CodeTarget& target : build.targets) gpus.insert(target.capability);
+  }
+  return compile_source(build, {gpus.begin(), gpus.end()});
+}
+
 }  // namespace
 
 Option gpu_option() {
@@ -43,6 +66,11 @@ Option registered_only_option() {
   return {"registered-only", "", "Skip code that a library keeps amid its other data"};
 }
 
+std::vector<Option> source_options() {
+  return {{"flags", "FLAGS", "nvcc flags for a .cu INPUT, such as \"-Iinclude -DN=4\"", "Source", true},
+          {"compile-commands", "FILE", "Take its flags from here; by default, the nearest one", "Source"}};
+}
+
 std::vector<Option> launch_options() {
   std::vector<Option> options{
       gpu_option(),
@@ -52,7 +80,7 @@ std::vector<Option> launch_options() {
     options.push_back(
         {option_name(column), column.value_name, column.help, kGroupTitles[static_cast<int>(column.group)]});
   }
-  return options;
+  return options + source_options();
 }
 
 std::vector<Option> operator+(std::vector<Option> options, const std::vector<Option>& more) {
@@ -83,14 +111,22 @@ std::vector<Capability> capabilities_of(const std::vector<GpuHandle>& gpus) {
   return {capabilities.begin(), capabilities.end()};
 }
 
-CodeScope scope_from(const Arguments& arguments) {
-  return arguments.has("registered-only") ? CodeScope::kRegistered : CodeScope::kAll;
+SourceOptions source_options_from(const Arguments& arguments) {
+  SourceOptions options{{}, arguments.value("compile-commands"), capabilities_of(gpus_from(arguments))};
+  for (const auto& flags : arguments.values("flags"))
+    std::ranges::copy(in_context("--flags", [&] { return shell_words(flags); }), std::back_inserter(options.flags));
+  return options;
 }
 
-std::vector<Input> read_inputs(const std::vector<std::string>& paths, Warnings& warnings, CodeScope scope) {
+std::vector<Input> read_inputs(const std::vector<std::string>& paths, const Arguments& arguments, Warnings& warnings,
+                               const std::vector<LaunchTable>& tables) {
+  const CodeScope scope = arguments.has("registered-only") ? CodeScope::kRegistered : CodeScope::kAll;
   std::vector<Input> inputs;
-  for (const auto& path : paths)
-    std::ranges::copy(inputs.emplace_back(read_input(path, scope)).warnings, std::back_inserter(warnings));
+  for (const auto& path : paths) {
+    inputs.push_back(is_cuda_source(path) ? compiled(path, source_options_from(arguments), tables)
+                                          : read_input(path, scope));
+    std::ranges::copy(inputs.back().warnings, std::back_inserter(warnings));
+  }
   return inputs;
 }
 
@@ -109,7 +145,7 @@ Request request_from(const Arguments& arguments, Warnings& warnings) {
         request.tables.emplace_back(read_launch_table(path == "-" ? "standard input" : path, read_file(path)));
     warnings.insert(warnings.end(), table.warnings.begin(), table.warnings.end());
   }
-  request.inputs = read_inputs(inputs, warnings);
+  request.inputs = read_inputs(inputs, arguments, warnings, request.tables);
   return request;
 }
 

@@ -10,6 +10,7 @@
 #include "read/binary/host.hpp"
 #include "read/binary/payload.hpp"
 #include "read/binary/pe.hpp"
+#include "read/text/baseline.hpp"
 #include "read/text/build_log.hpp"
 #include "read/text/decode.hpp"
 #include "read/text/ptx.hpp"
@@ -141,6 +142,7 @@ Input read_named_file(const std::string& name, const Region& region, CodeScope s
   if (auto binary = in_context(name, [&] { return read_binary(name, region, scope); })) return std::move(*binary);
   std::string text = in_context(name, [&] { return text_of(region); });
   if (is_ptx(text)) return in_context(name, [&] { return read_ptx_file(name, region, std::move(text)); });
+  if (auto baseline = read_baseline(name, text)) return std::move(*baseline);
   if (auto log = read_build_log(name, text)) {
     log->is_log = true;
     return std::move(*log);

@@ -119,6 +119,11 @@ void print_diagnostic(Terminal& terminal, const Verdict& verdict) {
     if (const std::string error = describe_error(verdict.errors); leads && !error.empty())
       print_remark(terminal, "note", error);
     print_fixes(terminal, finding);
+    if (finding.rule == Rule::kRegisters && finding.severity == Severity::kError) {
+      print_remark(
+          terminal, "help",
+          "`launchcheck pressure` shows the lines that hold the registers, and `launchcheck fit` compiles a cure");
+    }
   }
   if (verdict.sighting && !verdict.sighting->remark.empty()) print_remark(terminal, "note", verdict.sighting->remark);
 }

@@ -138,6 +138,9 @@ void write_kernel_list_json(Output& output, const std::vector<Input>& inputs, co
           .field("target", kernel.target);
       json.field("regs", resources.regs).field("static_smem", resources.static_smem).field("stack", resources.stack);
       json.field("max_block", kernel.max_block).field("params", resources.params).field("barriers", resources.barriers);
+      if (resources.required_block) json.field("required_block", resources.required_block);
+      if (resources.required_cluster) json.field("required_cluster", resources.required_cluster);
+      if (resources.spill_bytes) json.field("spill_bytes", resources.spill_bytes);
       json.field("launch_bounds", resources.launch_bounds)
           .field("spills", resources.spills)
           .field("file", kernel.file)

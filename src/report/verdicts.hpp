@@ -29,8 +29,9 @@ void print_verdicts(Terminal& terminal, const std::vector<Verdict>& verdicts, bo
 
 void write_findings(JsonWriter& json, const std::vector<Finding>& findings);
 void write_change(JsonWriter& json, const Change& change);
-/// Adds the field "verdicts" to an open document, and flushes as it goes.
-void write_verdicts(JsonWriter& json, Output& output, const std::vector<Verdict>& verdicts);
+/// Adds a field to an open document, and flushes as it goes.
+void write_verdicts(JsonWriter& json, Output& output, const std::vector<Verdict>& verdicts,
+                    std::string_view field = "verdicts");
 
 /// A launch table with the outcome of each row.
 void write_verdicts_csv(Output& output, const std::vector<Verdict>& verdicts);

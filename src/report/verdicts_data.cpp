@@ -81,8 +81,8 @@ void write_findings(JsonWriter& json, const std::vector<Finding>& findings) {
   json.close_array();
 }
 
-void write_verdicts(JsonWriter& json, Output& output, const std::vector<Verdict>& verdicts) {
-  json.key("verdicts").open_array();
+void write_verdicts(JsonWriter& json, Output& output, const std::vector<Verdict>& verdicts, std::string_view field) {
+  json.key(field).open_array();
   for (const Verdict& verdict : verdicts) {
     write_verdict(json.new_line(), verdict);
     output.write(json.take());

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "read/memory_image.hpp"
 #include "read/text/log_findings.hpp"
 #include "read/text/log_streams.hpp"
 
@@ -13,21 +14,6 @@ namespace launchcheck {
 namespace {
 
 using LoggedFatbin = std::vector<ImageContent>;
-
-class LoggedImage : public ImageSource {
- public:
-  LoggedImage(std::string file, std::vector<KernelEntry> kernels)
-      : file_(std::move(file)), kernels_(std::move(kernels)) {}
-
-  ImageContent load(const ImageInfo& header) const override { return {header, kernels_}; }
-  std::string code() const override {
-    fail("{}: a log holds no code; give the binary, the PTX or the source file", file_);
-  }
-
- private:
-  std::string file_;
-  std::vector<KernelEntry> kernels_;
-};
 
 /// The compilations of one symbol, in the order of the log.
 using Compilations = std::vector<LoggedKernel>;
@@ -137,7 +123,7 @@ bool holds_ptx(const LoggedFatbin& container) {
 Module logged_module(const std::string& name, LoggedFatbin container, bool lists_all_images) {
   Module module{.file = name, .lists_all_images = lists_all_images};
   for (ImageContent& image : container) {
-    module.images.push_back({image.info, 0, std::make_shared<LoggedImage>(name, std::move(image.kernels))});
+    module.images.push_back(image_in_memory(name, std::move(image)));
   }
   return module;
 }

@@ -1,0 +1,52 @@
+#include "read/text/compile_commands.hpp"
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "read/text/decode.hpp"
+
+namespace launchcheck {
+
+std::optional<CompileCommand> compile_command_for(const std::string& file, std::string_view bytes,
+                                                  const std::string& source) {
+  try {
+    for (const auto& entry : nlohmann::json::parse(decode_text(bytes).value_or(""))) {
+      const auto directory = std::filesystem::path(file).parent_path() / entry.at("directory").get<std::string>();
+      std::error_code ignored;
+      if (!std::filesystem::equivalent(directory / entry.at("file").get<std::string>(), source, ignored)) continue;
+      return CompileCommand{directory, entry.contains("arguments")
+                                           ? entry["arguments"].get<std::vector<std::string>>()
+                                           : shell_words(entry.at("command").get<std::string>())};
+    }
+  } catch (const nlohmann::json::exception& error) {
+    fail("{}: not a compilation database: {}", file, error.what());
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> shell_words(std::string_view line) {
+  std::vector<std::string> result;
+  bool in_word = false;
+  char quote = 0;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    if (quote == 0 && (c == ' ' || c == '\t' || c == '\n')) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) result.emplace_back();
+    in_word = true;
+    const bool escapes = c == '\\' && i + 1 < line.size() &&
+                         (quote == 0 || (quote == '"' && (line[i + 1] == '"' || line[i + 1] == '\\')));
+    if (c == quote || (quote == 0 && (c == '"' || c == '\''))) {
+      quote = quote == 0 ? c : '\0';
+    } else {
+      result.back() += line[escapes ? ++i : i];
+    }
+  }
+  if (quote != 0) fail("a quotation mark is never closed in `{}`", line);
+  return result;
+}
+
+}  // namespace launchcheck

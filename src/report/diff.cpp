@@ -1,0 +1,200 @@
+#include "report/diff.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "report/verdicts.hpp"
+
+namespace launchcheck {
+namespace {
+
+constexpr std::size_t kMostChangesShown = 25;
+
+template <typename Value>
+Span change_cell(const Value& was, const Value& is, bool more_is_worse, std::string (*text)(const Value&)) {
+  if (text(was) == text(is)) return text(is);
+  return {text(was) + " -> " + text(is), (is > was) == more_is_worse ? Tone::kBad : Tone::kGood};
+}
+
+std::string count_text(const std::optional<std::int64_t>& count) { return number_or(count, "-"); }
+std::string fraction_text(const std::optional<double>& fraction) { return fraction ? percent(*fraction) : "-"; }
+std::string spill_text(const std::pair<bool, std::optional<std::int64_t>>& spills) {
+  return spills.second > 0 ? count_text(spills.second) : spills.first ? "yes" : "no";
+}
+
+std::vector<std::string> shown_names(const std::vector<KernelName>& kernels) {
+  std::vector<std::string> names;
+  names.reserve(kernels.size());
+  for (const KernelName& name : kernels) names.push_back(short_kernel_name(name.kernel, 80));
+  return names;
+}
+
+/// What came and went, each as a label and a list.
+std::vector<std::pair<std::string, std::string>> comings_and_goings(const BuildDiff& diff, bool everything) {
+  const std::size_t most = everything ? SIZE_MAX : 10;
+  std::vector<std::pair<std::string, std::string>> lists{
+      {"Targets dropped", names_of(diff.targets_dropped)},
+      {"Targets added", names_of(diff.targets_added)},
+      {"Kernels removed", list_in_words(shown_names(diff.removed), most)},
+      {"Kernels added", list_in_words(shown_names(diff.added), most)}};
+  std::erase_if(lists, [](const auto& list) { return list.second.empty(); });
+  return lists;
+}
+
+/// Every sign that Markdown, its tables or GitHub could act on becomes a character reference.
+std::string markdown_text(std::string_view text) {
+  std::string result;
+  for (const char c : printable(text)) {
+    const bool is_active = contains("\\`*_[]<>|&~!#@$", std::string_view(&c, 1));
+    result += is_active ? formatted("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return result;
+}
+
+std::string markdown_row(const Spans& cells) {
+  std::string row = "|";
+  for (const Span& cell : cells)
+    row += cell.tone == Tone::kBad ? formatted(" **{}** |", markdown_text(cell.text))
+                                   : formatted(" {} |", markdown_text(cell.text));
+  return row + "\n";
+}
+
+void write_figures(JsonWriter& json, std::string_view name, const BuildFigures& figures) {
+  const Resources& resources = figures.resources;
+  json.key(name)
+      .open_object()
+      .field("regs", resources.regs)
+      .field("max_block", figures.max_block)
+      .field("static_smem", resources.static_smem);
+  json.field("stack", resources.stack).field("spills", resources.spills).field("spill_bytes", resources.spill_bytes);
+  json.field("occupancy", figures.occupancy)
+      .field("image", figures.image)
+      .field("estimated", figures.estimated)
+      .close_object();
+}
+
+void write_names(JsonWriter& json, std::string_view field, const std::vector<KernelName>& kernels) {
+  json.key(field).open_array();
+  for (const KernelName& name : kernels)
+    json.new_line().open_object().field("symbol", name.symbol).field("kernel", name.kernel).close_object();
+  json.close_array();
+}
+
+}  // namespace
+
+Spans change_cells(const KernelChange& change) {
+  const Resources& was = change.old_build.resources;
+  const Resources& is = change.new_build.resources;
+  return {short_kernel_name(change.kernel, 60),
+          change.arch.name() + (change.old_build.estimated || change.new_build.estimated ? " (estimated)" : ""),
+          change_cell(was.regs, is.regs, true, count_text),
+          change_cell(was.static_smem, is.static_smem, true, count_text),
+          change_cell(was.stack, is.stack, true, count_text),
+          change_cell(std::pair(was.spills, was.spill_bytes), std::pair(is.spills, is.spill_bytes), true, spill_text),
+          change_cell(change.old_build.max_block, change.new_build.max_block, false, count_text),
+          change_cell(change.old_build.occupancy, change.new_build.occupancy, false, fraction_text)};
+}
+
+std::string describe_line_change(const LineChange& line) {
+  const std::string what = line.is_new_code ? formatted("no code before, now {} live", line.new_live)
+                                            : formatted("{} -> {} live", line.old_live, line.new_live);
+  return formatted("{}:{}: {}: {}", line.file.substr(line.file.rfind('/') + 1), line.line, what,
+                   shortened(trim(line.text), 100));
+}
+
+std::string diff_summary(const BuildDiff& diff) {
+  const std::string launches =
+      diff.launches_checked == 0 ? "no launch was given (--block, --launches)"
+      : diff.broken.empty()      ? formatted("none of {} broke", counted(diff.launches_checked, "launch"))
+                            : formatted("{} of {} broke", diff.broken.size(), counted(diff.launches_checked, "launch"));
+  return formatted("{} in both builds, {}, {} added, {} removed; {}", counted(diff.kernels_in_both, "kernel"),
+                   counted(std::ssize(diff.changes), "change"), diff.added.size(), diff.removed.size(), launches);
+}
+
+void print_diff(Terminal& terminal, const BuildDiff& diff, bool everything) {
+  if (!diff.broken.empty())
+    terminal.line({{formatted("{} that fitted no longer {}:", counted(std::ssize(diff.broken), "launch"),
+                              diff.broken.size() == 1 ? "does" : "do"),
+                    Tone::kBad}});
+  everything && !diff.broken.empty() ? print_verdicts(terminal, diff.broken, true) : print_worst(terminal, diff.broken);
+  std::vector<Spans> rows;
+  for (const KernelChange& change : diff.changes) {
+    if (everything || rows.size() < kMostChangesShown) rows.push_back(change_cells(change));
+  }
+  terminal.gap();
+  if (!rows.empty()) terminal.table(kChangeHeadings, rows, "ll");
+  if (rows.size() < diff.changes.size())
+    terminal.line({formatted("... and {} more, none worse; --all shows each one", diff.changes.size() - rows.size())});
+  for (const KernelChange& change : diff.changes) {
+    if (change.lines.empty()) continue;
+    terminal.gap();
+    terminal.line({{formatted("Where the registers of `{}` went:", short_kernel_name(change.kernel)), Tone::kStrong}});
+    for (const LineChange& line : change.lines) terminal.line({"  " + describe_line_change(line)});
+    if (std::ranges::any_of(change.lines, &LineChange::is_new_code))
+      terminal.line({"  A line that had no code before is new, or is a computation that the compiler used to remove."});
+  }
+  terminal.gap();
+  for (const auto& [label, list] : comings_and_goings(diff, everything))
+    terminal.line({{label, Tone::kStrong}, ": " + list});
+  terminal.line({diff_summary(diff)});
+}
+
+void write_diff_markdown(Output& output, const BuildDiff& diff, bool everything) {
+  const std::size_t most = everything ? SIZE_MAX : kMostChangesShown;
+  output.write(formatted("### launchcheck: {}\n\n", markdown_text(diff_summary(diff))));
+  for (std::size_t i = 0; i < std::min(most, diff.broken.size()); ++i) {
+    const Verdict& verdict = diff.broken[i];
+    const Finding& finding = verdict.findings.front();
+    output.write(formatted("- **Breaks:** {} on {}, {}: {}\n", markdown_text(short_kernel_name(verdict.kernel)),
+                           markdown_text(verdict.scenario.gpu->label()), describe_launch(verdict.scenario.launch),
+                           markdown_text(finding.message)));
+    if (!finding.fixes.empty()) output.write(formatted("  - Fix: {}\n", finding.fixes.front().message));
+  }
+  if (!diff.changes.empty())
+    output.write("\n" + markdown_row({kChangeHeadings.begin(), kChangeHeadings.end()}) +
+                 "|---|---|--:|--:|--:|--:|--:|--:|\n");
+  for (std::size_t i = 0; i < std::min(most, diff.changes.size()); ++i)
+    output.write(markdown_row(change_cells(diff.changes[i])));
+  if (diff.changes.size() > most) output.write(formatted("\nAnd {} more, none worse.\n", diff.changes.size() - most));
+  for (const KernelChange& change : diff.changes) {
+    if (!change.lines.empty())
+      output.write(formatted("\nWhere the registers of {} went:\n\n", markdown_text(short_kernel_name(change.kernel))));
+    for (const LineChange& line : change.lines)
+      output.write(formatted("- {}\n", markdown_text(describe_line_change(line))));
+  }
+  for (const auto& [label, list] : comings_and_goings(diff, everything))
+    output.write(formatted("\n**{}:** {}\n", label, markdown_text(list)));
+}
+
+void write_diff_json(Output& output, const BuildDiff& diff, const Warnings& warnings) {
+  JsonWriter json;
+  write_verdicts(json.open_document(), output, diff.broken, "broken");
+  json.key("changes").open_array();
+  for (const KernelChange& change : diff.changes) {
+    json.new_line()
+        .open_object()
+        .field("symbol", change.symbol)
+        .field("kernel", change.kernel)
+        .field("arch", change.arch);
+    write_figures(json, "old", change.old_build);
+    write_figures(json, "new", change.new_build);
+    json.key("lines").open_array();
+    for (const LineChange& line : change.lines) {
+      json.open_object()
+          .field("file", line.file)
+          .field("line", line.line)
+          .field("old_live", line.old_live)
+          .field("new_live", line.new_live)
+          .field("new_code", line.is_new_code)
+          .close_object();
+    }
+    output.write(json.close_array().close_object().take());
+  }
+  write_names(json.close_array(), "added", diff.added);
+  write_names(json, "removed", diff.removed);
+  json.field("targets_added", diff.targets_added).field("targets_dropped", diff.targets_dropped);
+  output.write(json.field("warnings", warnings).close_document().take());
+}
+
+}  // namespace launchcheck

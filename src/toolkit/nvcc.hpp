@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "read/input.hpp"
+
+namespace launchcheck {
+
+/// How to compile one CUDA source file.
+struct SourceBuild {
+  std::string path;                 ///< as the user gave it
+  std::string directory;            ///< where nvcc runs; empty for the current one
+  std::vector<std::string> flags;   ///< with no output or target among them
+  std::vector<CodeTarget> targets;  ///< those that the flags named
+};
+
+struct SourceOptions {
+  std::vector<std::string> flags;
+  std::string compile_commands;  ///< empty to look for one beside and above the source, and in build/ there
+  std::vector<Capability> gpus;
+};
+
+/// True for a .cu file.
+bool is_cuda_source(const std::string& path);
+
+/// The flags for `path`: those of compile_commands.json, then the command line's.
+SourceBuild source_build(const std::string& path, const SourceOptions& options);
+
+/// Compiles the device code for each GPU, with line information. Throws an Error that holds nvcc's complaint, or says
+/// what to install.
+Input compile_source(const SourceBuild& build, const std::vector<Capability>& gpus);
+
+/// The same for other text in place of the file's own, which is not touched.
+Input compile_variant(const SourceBuild& build, const std::string& text, Capability gpu,
+                      const std::vector<std::string>& more_flags = {});
+
+}  // namespace launchcheck

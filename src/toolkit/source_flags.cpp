@@ -1,0 +1,102 @@
+// source_build(): which of a project's compiler flags matter for its device code.
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "read/text/compile_commands.hpp"
+#include "toolkit/nvcc.hpp"
+
+namespace launchcheck {
+namespace {
+
+std::string nearest_database(const std::filesystem::path& source) {
+  std::error_code ignored;
+  for (auto folder = source.parent_path(); folder != folder.root_path(); folder = folder.parent_path()) {
+    for (const char* name : {"compile_commands.json", "build/compile_commands.json"}) {
+      if (std::filesystem::is_regular_file(folder / name, ignored)) return folder / name;
+    }
+    if (std::filesystem::exists(folder / ".git", ignored)) break;
+  }
+  return {};
+}
+
+bool is_any_of(std::string_view word, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, word) > 0;
+}
+
+void add_targets(std::string_view value, SourceBuild& build) {
+  for (const auto word : words(value, "=,[]\"\\")) {
+    if (const auto target = CodeTarget::parse(word)) build.targets.push_back(*target);
+  }
+}
+
+/// Leaves out the flags that name the target, the output or the kind of output.
+void add_flags(const std::vector<std::string>& flags, SourceBuild& build) {
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const std::string_view name = split(flags[i], '=').front();
+    const bool names_target =
+        is_any_of(name, {"-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"});
+    if (names_target || is_any_of(name, {"-o", "--output-file", "-MF", "-MT", "--dependency-output", "-x", "--x"})) {
+      if (name.size() == flags[i].size() && i + 1 < flags.size()) ++i;
+      if (names_target) add_targets(flags[i], build);
+    } else if (is_any_of(name, {"-dc", "--device-c"})) {
+      build.flags.emplace_back("-rdc=true");
+    } else if (!is_any_of(name, {"-c", "--compile", "-ptx", "-cubin", "-fatbin", "-MD", "-MMD", "-MP",
+                                 "--generate-dependencies-with-compile"}) &&
+               !(flags[i].ends_with(".cu") && !flags[i].starts_with('-'))) {
+      build.flags.push_back(flags[i]);
+    }
+  }
+}
+
+/// Of another compiler's flags, nvcc takes those of the preprocessor and the language.
+std::vector<std::string> portable_flags(const std::vector<std::string>& flags) {
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (is_any_of(flags[i], {"-I", "-D", "-U", "-isystem", "-include"}) && i + 1 < flags.size()) {
+      kept.insert(kept.end(), {flags[i], flags[i + 1]});
+      ++i;
+    } else if (is_any_of(flags[i].substr(0, 2), {"-I", "-D", "-U"}) || flags[i].starts_with("-std=c++")) {
+      kept.push_back(flags[i]);
+    }
+  }
+  return kept;
+}
+
+/// The user's own include paths are relative to where the user is, and nvcc may run elsewhere.
+std::vector<std::string> with_absolute_includes(std::vector<std::string> flags) {
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (i > 0 && is_any_of(flags[i - 1], {"-I", "-isystem"}) && !flags[i].empty())
+      flags[i] = std::filesystem::absolute(flags[i]);
+    if (flags[i].starts_with("-I") && flags[i].size() > 2)
+      flags[i] = "-I" + std::filesystem::absolute(flags[i].substr(2)).string();
+  }
+  return flags;
+}
+
+}  // namespace
+
+SourceBuild source_build(const std::string& path, const SourceOptions& options) {
+  SourceBuild build{path};
+  const auto source = std::filesystem::absolute(path).lexically_normal();
+  std::string database = options.compile_commands.empty() ? nearest_database(source) : options.compile_commands;
+  if (std::error_code ignored; std::filesystem::is_directory(database, ignored)) database += "/compile_commands.json";
+  const auto command = database.empty() ? std::nullopt : compile_command_for(database, read_file(database), source);
+  if (command) {
+    build.directory = command->directory;
+    const auto compiler =
+        std::ranges::find_if(command->arguments, [](const std::string& word) { return word.ends_with("nvcc"); });
+    add_flags(compiler != command->arguments.end() ? std::vector(compiler + 1, command->arguments.end())
+                                                   : portable_flags(command->arguments),
+              build);
+  } else if (!options.compile_commands.empty()) {
+    fail("{}: has no entry for {}", database, path);
+  }
+  add_flags(with_absolute_includes(options.flags), build);
+  return build;
+}
+
+}  // namespace launchcheck
