@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/pressure_study.hpp"
+#include "report/json_writer.hpp"
+#include "report/terminal.hpp"
+
+namespace launchcheck {
+
+/// Of many inlined lines, shows only those that bear on the peak or spill, unless `all`.
+void print_pressure(Terminal& terminal, const std::vector<PressureStudy>& studies, bool all);
+void write_pressure(JsonWriter& json, const std::vector<PressureStudy>& studies);
+
+}  // namespace launchcheck
