@@ -34,6 +34,9 @@ __global__ void summarise(const float* video, float* mean, unsigned* masks, int 
 }
 
 int main() {
+#ifndef BLOCK
+#define BLOCK 1024
+#endif
   float *video = nullptr, *mean = nullptr;
   unsigned* masks = nullptr;
   cudaMalloc(&video, kFrames * kPixels * sizeof(float));
@@ -41,7 +44,7 @@ int main() {
   cudaMalloc(&masks, kPixels * sizeof(unsigned));
   cudaMemset(video, 0x3f, kFrames * kPixels * sizeof(float));
 
-  summarise<<<kPixels / 1024, 1024>>>(video, mean, masks, kFrames);
+  summarise<<<kPixels / BLOCK, BLOCK>>>(video, mean, masks, kFrames);
 
   float first = 0;
   cudaMemcpy(&first, mean, sizeof first, cudaMemcpyDeviceToHost);

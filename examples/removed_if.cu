@@ -30,13 +30,16 @@ __global__ void edges(const float4* __restrict__ in, float* __restrict__ out, in
 }
 
 int main() {
+#ifndef SIDE
+#define SIDE 32
+#endif
   float4* in = nullptr;
   float* out = nullptr;
   cudaMalloc(&in, kPitch * kPitch * sizeof(float4));
   cudaMalloc(&out, kWidth * kWidth * sizeof(float));
   cudaMemset(in, 0x3f, kPitch * sizeof(float4));
 
-  edges<<<dim3(kWidth / 32, kWidth / 32), dim3(32, 32)>>>(in, out, kPitch);
+  edges<<<dim3(kWidth / SIDE, kWidth / SIDE), dim3(SIDE, SIDE)>>>(in, out, kPitch);
 
   float first = 0;
   cudaMemcpy(&first, out, sizeof first, cudaMemcpyDeviceToHost);
