@@ -1,6 +1,7 @@
 #include "analysis/pressure_profile.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -29,11 +30,15 @@ std::string machine_code_of(const Image& image, const std::string& symbol, Capab
   return assemble(code, *image.info.target, gpu, options).cubin;
 }
 
-/// The innermost frame that the user can edit. nvcc reaches its own headers through bin/../.
+bool is_toolkit_header(const std::string& file) {
+  const auto folder = file.rfind("/include/");
+  std::error_code ignored;
+  return folder != file.npos && std::filesystem::exists(file.substr(0, folder) + "/include/cuda_runtime.h", ignored);
+}
+
+/// The innermost frame that the user can edit.
 std::vector<SourceLine>::const_iterator editable_frame(const Instruction& instruction) {
-  const auto own = std::ranges::find_if(instruction.frames, [](const SourceLine& frame) {
-    return !contains(frame.file, "/bin/..") || !contains(frame.file, "/include/");
-  });
+  const auto own = std::ranges::find_if_not(instruction.frames, is_toolkit_header, &SourceLine::file);
   return own == instruction.frames.end() ? instruction.frames.begin() : own;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/error.hpp"
@@ -120,7 +121,6 @@ std::vector<Instruction> charted_instructions(const std::vector<std::string_view
     if (instruction_offset(code).empty() || first_column == 0) continue;
     Instruction instruction{.offset = std::string(instruction_offset(code)), .opcode = opcode_in(code)};
     read_chart(cells, first_column, instruction);
-    instruction.is_spill = contains(code, "SpillRefill");
     if (const auto target = code.find("`("); instruction.opcode == "BRA" && target != code.npos) {
       const auto label = labels.find(code.substr(target + 2, code.find(')', target) - target - 2));
       if (label != labels.end() && label->second < instructions.size()) instruction.loop_start = label->second;
@@ -160,6 +160,25 @@ void attach_frames(const std::vector<std::string_view>& lines, std::vector<Instr
   }
 }
 
+/// The compiler lists the offsets of spills and refills among the kernel's attributes, which a code listing omits.
+void mark_spills(const ElfFile& elf, const std::string& symbol, std::vector<Instruction>& instructions) {
+  constexpr std::uint8_t kSizedRecord = 4;
+  constexpr std::uint8_t kAnnotationsRecord = 0x55;
+  const auto* section = elf.find(".nv.info." + symbol);
+  if (section == nullptr) return;
+  Buffer buffer;
+  const Bytes records = elf.read(*section, "a table of attributes", buffer);
+  std::set<std::string> offsets;
+  for (std::uint64_t at = 0; at < records.size();) {
+    const Bytes data = records.slice(at + 4, records.u8(at) == kSizedRecord ? records.u16(at + 2) : 0);
+    for (std::uint64_t i = 0; records.u8(at + 1) == kAnnotationsRecord && i + 8 <= data.size(); i += 8) {
+      if (data.u32(i) == 1) offsets.insert(formatted("{:04x}", data.u32(i + 4)));
+    }
+    at += 4 + data.size();
+  }
+  for (Instruction& instruction : instructions) instruction.is_spill = offsets.contains(instruction.offset);
+}
+
 }  // namespace
 
 std::vector<Instruction> disassemble(const std::string& cubin, const std::string& symbol) {
@@ -176,6 +195,7 @@ std::vector<Instruction> disassemble(const std::string& cubin, const std::string
   auto instructions = charted_instructions(section_lines(listings[0], symbol));
   if (instructions.empty()) fail("nvdisasm gave no life ranges for `{}`", symbol);
   attach_frames(section_lines(listings[1], symbol), instructions);
+  mark_spills(elf, symbol, instructions);
   return instructions;
 }
 
