@@ -16,6 +16,9 @@ namespace {
 /// Disassembling takes about a second a kernel.
 constexpr std::size_t kMostKernelsTraced = 4;
 
+/// A large library has some PTX for many of its targets, and assembling it all would take minutes.
+constexpr std::size_t kMostKernelsAssembledUnasked = 200;
+
 using Partners = std::unordered_map<const Kernel*, KernelHandle>;
 
 /// Pairs off, in order, the kernels that have the same key, and leaves the others in the two lists.
@@ -97,7 +100,8 @@ class Comparison {
   }
 
   /// Returns the old kernels that the new build has too.
-  std::vector<KernelHandle> match(const std::vector<std::string>& patterns, BuildDiff& diff) {
+  std::vector<KernelHandle> match(const Request& request, BuildDiff& diff) {
+    const auto& patterns = request.kernel_patterns;
     auto olds = olds_.find_if_present("");
     auto news = news_.find_if_present("");
     pair_by([](const Kernel& kernel) { return kernel.symbol; }, olds, news, partners_);
@@ -122,25 +126,35 @@ class Comparison {
       kept.push_back(kernel);
       kept_new.push_back(partners_[kernel.get()]);
     }
-    olds_.estimate(kept);
-    news_.estimate(kept_new);
+    if (!request.gpus.empty() || kept.size() <= kMostKernelsAssembledUnasked) {
+      olds_.estimate(kept);
+      news_.estimate(kept_new);
+    }
     return kept;
   }
 
   void add_changes(const std::vector<KernelHandle>& kept, const Request& request, const std::vector<Capability>& gpus,
                    BuildDiff& diff) {
     std::vector<std::tuple<KernelChange, const Image*, const Image*, std::string>> changes;
+    std::int64_t unassembled = 0;
     for (const KernelHandle& kernel : kept) {
       for (const Capability gpu : gpus) {
         const Scenario before{.gpu = generic_gpu(gpu), .launch = request.settings.launch, .kernel = kernel};
         const Scenario after{.gpu = before.gpu, .launch = before.launch, .kernel = partners_[kernel.get()]};
         const Situation was(before), is(after);
+        unassembled += was.source == CodeSource::kUnreadPtx || is.source == CodeSource::kUnreadPtx ? 1 : 0;
         if (same_figures(was, is)) continue;
         changes.emplace_back(
             KernelChange{after.kernel->symbol, after.kernel->name, gpu, figures_of(was), figures_of(is)},
             was.build != nullptr ? &olds_.image_of(*kernel, *was.build) : nullptr,
             is.build != nullptr ? &news_.image_of(*after.kernel, *is.build) : nullptr, kernel->symbol);
       }
+    }
+    if (unassembled > 0) {
+      warnings_.push_back(
+          formatted("registers are not compared in {} where a GPU has only PTX; that needs ptxas, and in a large "
+                    "library --gpu and --kernel",
+                    counted(unassembled, "case")));
     }
     std::ranges::stable_sort(changes, {}, [](const auto& entry) { return harm(std::get<0>(entry)); });
     std::set<std::string> traced;
@@ -232,7 +246,7 @@ BuildDiff diff_builds(const Request& request, Warnings& warnings) {
   std::ranges::set_difference(new_targets, old_targets, std::back_inserter(diff.targets_added));
 
   Comparison comparison(request, gpus, warnings);
-  const auto kept = comparison.match(request.kernel_patterns, diff);
+  const auto kept = comparison.match(request, diff);
   diff.kernels_in_both = std::ssize(kept);
   comparison.add_changes(kept, request, gpus, diff);
   if (!request.tables.empty() || request.settings.launch != Launch{} || !request.gpus.empty()) {

@@ -43,7 +43,6 @@ void run_estimate(EstimateJob& job, bool names_entries) {
 void KernelSet::estimate(const std::vector<KernelHandle>& kernels) {
   std::vector<EstimateJob> jobs;
   std::map<std::pair<const Image*, Capability>, std::size_t> positions;
-  std::map<const Image*, std::uint64_t> sizes;
   for (const KernelHandle& kernel : kernels) {
     for (const Capability gpu : gpus_) {
       const Scenario scenario{.gpu = generic_gpu(gpu), .kernel = kernel};
@@ -55,11 +54,10 @@ void KernelSet::estimate(const std::vector<KernelHandle>& kernels) {
       if (is_new) jobs.push_back({image, gpu});
       const auto index = static_cast<std::size_t>(at.build - kernel->builds.data());
       jobs[position->second].builds[kernel->symbol] = &entry_of(*kernel).kernel->builds[index];
-      sizes[image] = image->size;
     }
   }
   std::uint64_t bytes = 0;
-  for (const auto& [image, size] : sizes) bytes += size;
+  for (const EstimateJob& job : jobs) bytes += job.image->size;
   const bool few_kernels = kernels.size() <= kMostEntriesNamed;
   parallel_for(jobs.size(), [&](std::size_t index) {
     if (bytes <= kMostPtxBytes || few_kernels) {
