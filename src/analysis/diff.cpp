@@ -137,9 +137,14 @@ class Comparison {
                    BuildDiff& diff) {
     std::vector<std::tuple<KernelChange, const Image*, const Image*, std::string>> changes;
     std::int64_t unassembled = 0;
+    const auto gpu_of = [&](Capability capability) {
+      const auto named =
+          std::ranges::find(request.gpus, capability, [](const GpuHandle& gpu) { return gpu->arch.capability; });
+      return named != request.gpus.end() ? *named : generic_gpu(capability);
+    };
     for (const KernelHandle& kernel : kept) {
       for (const Capability gpu : gpus) {
-        const Scenario before{.gpu = generic_gpu(gpu), .launch = request.settings.launch, .kernel = kernel};
+        const Scenario before{.gpu = gpu_of(gpu), .launch = request.settings.launch, .kernel = kernel};
         const Scenario after{.gpu = before.gpu, .launch = before.launch, .kernel = partners_[kernel.get()]};
         const Situation was(before), is(after);
         unassembled += was.source == CodeSource::kUnreadPtx || is.source == CodeSource::kUnreadPtx ? 1 : 0;

@@ -46,7 +46,7 @@ void KernelSet::estimate(const std::vector<KernelHandle>& kernels) {
   for (const KernelHandle& kernel : kernels) {
     for (const Capability gpu : gpus_) {
       const Scenario scenario{.gpu = generic_gpu(gpu), .kernel = kernel};
-      if (!scenario.gpu) continue;
+      if (!scenario.gpu) continue;  // only deviceQuery describes it, so no known ptxas builds for it
       const Situation at(scenario);
       if (at.source != CodeSource::kUnreadPtx || (gpus_.size() == 1 && !at.build->no_estimate.empty())) continue;
       const Image* image = &image_of(*kernel, *at.build);

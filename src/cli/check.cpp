@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 #include "cli/request.hpp"
+#include "cli/strict.hpp"
+#include "report/sarif.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {
@@ -22,6 +24,8 @@ int run_check(const Arguments& arguments) {
     JsonWriter json;
     write_verdicts(json.open_document(), output, verdicts);
     output.write(json.field("warnings", warnings).close_document().take());
+  } else if (arguments.format() == "sarif") {
+    write_sarif(output, verdicts, warnings);
   } else if (arguments.format() == "csv") {
     write_verdicts_csv(output, verdicts);
   } else {
@@ -29,7 +33,9 @@ int run_check(const Arguments& arguments) {
     print_verdicts(terminal, verdicts, arguments.has("all"));
   }
   output.finish();
-  return std::ranges::any_of(verdicts, &Verdict::fails) ? kExitLaunchFails : kExitFine;
+  const bool fails =
+      std::ranges::any_of(verdicts, &Verdict::fails) || fails_strictly(arguments, verdicts, !warnings.empty());
+  return fails ? kExitLaunchFails : kExitFine;
 }
 
 }  // namespace
@@ -38,8 +44,8 @@ Command check_command() {
   return {"check",
           "Will these launches succeed on these GPUs? If not, why, and what fixes it",
           {"INPUT", kInputHelp},
-          launch_options() + std::vector{all_option()},
-          {"text", "json", "csv"},
+          launch_options() + std::vector{all_option(), strict_option()},
+          {"text", "json", "csv", "sarif"},
           {R"(check build/app --gpu "RTX 2080" --gpu "Jetson TX2" --kernel blur --block 32x32)",
            "check build/app --gpu all", "check --gpu T4 --regs 72 --block 32x32",
            "check build.log --gpu 4090 --launches launches.csv",

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "cli/request.hpp"
+#include "report/sarif.hpp"
 
 namespace launchcheck {
 namespace {
@@ -23,6 +24,8 @@ int run_diff(const Arguments& arguments) {
   Output output = open_report(arguments);
   if (arguments.format() == "json") {
     write_diff_json(output, diff, warnings);
+  } else if (arguments.format() == "sarif") {
+    write_sarif(output, diff.broken, warnings);
   } else if (arguments.format() == "markdown") {
     write_diff_markdown(output, diff, arguments.has("all"));
   } else {
@@ -44,7 +47,7 @@ Command diff_command() {
           options + std::vector<Option>{{"old-flags", "FLAGS", "More nvcc flags for OLD", "Source", true},
                                         {"new-flags", "FLAGS", "More nvcc flags for NEW", "Source", true},
                                         all_option()},
-          {"text", "json", "markdown"},
+          {"text", "json", "markdown", "sarif"},
           {"diff old/app new/app --gpu 4090 --block 32x32",
            "diff baseline.json build/libmine.so --launches launches.csv --format markdown",
            "diff blur.cu blur.cu --new-flags=-DUNROLL --gpu T4 --block 1024"},

@@ -8,8 +8,11 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "hardware/gpu_search.hpp"
 #include "model/columns.hpp"
 #include "read/text/compile_commands.hpp"
+#include "read/text/decode.hpp"
+#include "read/text/device_query.hpp"
 #include "toolkit/local_gpus.hpp"
 
 namespace launchcheck {
@@ -25,8 +28,27 @@ std::string option_name(const Column& column) {
 
 std::vector<std::string> files_read(const Arguments& arguments) {
   auto files = arguments.values("launches");
+  std::ranges::copy(arguments.values("gpu"), std::back_inserter(files));
   files.insert(files.end(), arguments.operands.begin(), arguments.operands.end());
   return files;
+}
+
+/// A file of deviceQuery's output stands for the GPUs in it.
+std::vector<GpuHandle> named_or_described(const std::string& value) {
+  std::error_code ignored;
+  if (value != "-" && (!std::filesystem::exists(value, ignored) || std::filesystem::is_directory(value, ignored)))
+    return resolve_gpu_list(value);
+  // A command may ask for its GPUs several times, and a pipe can be read only once.
+  static std::map<std::string, std::vector<GpuHandle>> described;
+  if (described.contains(value)) return described[value];
+  Warnings notes;
+  const std::string text = decode_text(read_file(value)).value_or("");
+  auto gpus = in_context(value, [&] { return read_device_query(text, notes); });
+  if (gpus.empty() && (Capability::parse(value) || value == "all" || !find_gpus(value).empty()))
+    return resolve_gpu_list(value);
+  if (gpus.empty()) fail("{}: not the output of deviceQuery: it has no `CUDA Capability Major` line", value);
+  show_warnings(notes);
+  return described[value] = gpus;
 }
 
 /// For the GPUs named; else this machine's; else the targets in the flags; else nvcc's default.
@@ -53,7 +75,8 @@ Input compiled(const std::string& path, const SourceOptions& options, const std:
 }  // namespace
 
 Option gpu_option() {
-  return {"gpu", "NAME", "\"RTX 4090\", 4090, sm_89, 8.9 or all; repeatable", kGroupTitles[0], true};
+  return {"gpu", "NAME", "\"RTX 4090\", 4090, sm_89, 8.9, all, or a file from deviceQuery; repeatable", kGroupTitles[0],
+          true};
 }
 
 Option kernel_option() {
@@ -100,7 +123,7 @@ Scenario settings_from(const Arguments& arguments) {
 std::vector<GpuHandle> gpus_from(const Arguments& arguments) {
   std::vector<GpuHandle> gpus;
   for (const auto& names : arguments.values("gpu")) {
-    std::ranges::copy(in_context("--gpu", [&] { return resolve_gpu_list(names); }), std::back_inserter(gpus));
+    std::ranges::copy(in_context("--gpu", [&] { return named_or_described(names); }), std::back_inserter(gpus));
   }
   return gpus;
 }

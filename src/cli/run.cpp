@@ -8,6 +8,8 @@
 #include "analysis/recorded.hpp"
 #include "base/error.hpp"
 #include "cli/request.hpp"
+#include "cli/strict.hpp"
+#include "report/sarif.hpp"
 #include "report/verdicts.hpp"
 #include "watch/session.hpp"
 #include "watch/setup.hpp"
@@ -51,11 +53,12 @@ std::string file_for(const Arguments& arguments, std::string_view option) {
   return path;
 }
 
-int status_of(const RunReport& report, bool by_launches_only) {
-  bool fails = std::ranges::any_of(report.elsewhere, &Verdict::fails);
+int status_of(const RunReport& report, const Arguments& arguments) {
+  bool fails =
+      std::ranges::any_of(report.elsewhere, &Verdict::fails) || fails_strictly(arguments, report.elsewhere, false);
   for (const RunResult& run : report.runs) {
-    if (run.exit_status != 0 && !by_launches_only) return run.exit_status;
-    fails |= run.failed_launches > 0;
+    if (run.exit_status != 0 && !arguments.has("launches-only")) return run.exit_status;
+    fails |= run.failed_launches > 0 || fails_strictly(arguments, run.verdicts, !run.warnings.empty());
   }
   return fails ? kExitLaunchFails : kExitFine;
 }
@@ -87,9 +90,15 @@ int run_program(const Arguments& arguments) {
     table->finish();
   }
   if (!arguments.has("dry")) report.elsewhere = on_other_gpus(request, report.runs.front());
-  as_text ? print_run_summary(terminal, report) : write_run_json(output, report);
+  if (as_text) {
+    print_run_summary(terminal, report);
+  } else if (arguments.format() == "sarif") {
+    write_sarif(output, report.verdicts(), report.runs.front().warnings);
+  } else {
+    write_run_json(output, report);
+  }
   output.finish();
-  return status_of(report, arguments.has("launches-only"));
+  return status_of(report, arguments);
 }
 
 }  // namespace
@@ -105,9 +114,10 @@ Command run_command() {
            {"method", "METHOD", "How to watch the runtime: auto, preload or cupti"},
            {"timeout", "SECONDS", "End the program after this time, and still report"},
            {"launches-only", "", "Let the launches alone decide the exit status, not the program's own"},
+           strict_option(),
            {"dry", "", "Run the host code against a stand-in for CUDA; kernels do not run", "Dry run"},
            {"keep-going", "", "Tell the program that failing launches succeed, to find them all", "Dry run"}},
-          {"text", "json"},
+          {"text", "json", "sarif"},
           {"run -- ./app", "run -- python train.py", R"(run --dry --gpu "GTX 1080" -- ./app)",
            R"(run --gpu T4 --gpu "Jetson TX2" --record launches.csv -- ./app)"},
           run_program};

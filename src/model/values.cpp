@@ -33,6 +33,13 @@ std::string whole_number_digits(std::string_view text) {
     if (text.ends_with(zero_fraction)) text.remove_suffix(zero_fraction.size());
   }
   if (all_digits(text)) return std::string(text);
+  // "1.62E+02" is exact. "4.92E+04" has lost digits, and is refused.
+  if (const auto parts = words(text, ".,e+");
+      contains(text, "e+") && parts.size() == 3 && parts[0].size() == 1 && std::ranges::all_of(parts, all_digits)) {
+    const auto exponent = static_cast<std::size_t>(to_count(parts[2]).value_or(INT32_MAX));
+    const bool is_whole = exponent <= parts[1].size() && parts[1].find_first_not_of('0', exponent) == parts[1].npos;
+    return is_whole ? std::string(parts[0]) + std::string(parts[1].substr(0, exponent)) : "";
+  }
   for (const char separator : {',', '.', ' ', '\'', '_'}) {
     const auto groups = split(text, separator);
     const auto is_thousand = [](std::string_view group) { return group.size() == 3 && all_digits(group); };

@@ -128,6 +128,7 @@ bool print_largest_blocks(Terminal& terminal, const std::vector<Verdict>& verdic
 /// One launch on many GPUs: a line for each.
 void print_gpu_table(Terminal& terminal, const std::vector<Verdict>& verdicts) {
   std::vector<Spans> rows;
+  rows.reserve(verdicts.size());
   for (const Verdict& verdict : verdicts) {
     rows.push_back({verdict.scenario.gpu->label(), outcome_cell(verdict), number_or(verdict.max_block, "-"),
                     number_or(verdict.max_regs, "-"), verdict.occupancy > 0 ? percent(*verdict.occupancy) : "-"});

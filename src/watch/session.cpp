@@ -62,6 +62,8 @@ RunResult run_live(const Watch& watch) {
 
 RunResult run_dry(const Watch& watch, Scenario target) {
   const TemporaryFolder folder;
+  if (find_architecture(target.gpu->arch.capability) == nullptr)
+    fail("a dry run cannot play {}, whose limits are only assumed; `check` can use them", target.gpu->label());
   Warnings warnings;
   target.gpu = with_one_size(*target.gpu, warnings);
   Supervision supervision{watch.command, guest_environment("dry", folder.path())};

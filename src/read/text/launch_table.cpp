@@ -138,7 +138,8 @@ LaunchTable read_launch_table(const std::string& file, std::string_view bytes) {
   LaunchTable table{.file = file};
   read_header(records.front(), table);
   for (auto row = records.begin() + 1; row != records.end(); ++row) {
-    const bool is_comment = row->cells.front().starts_with('#') && row->cells.size() < table.columns.size();
+    const bool is_comment = (row->cells.front().starts_with('#') || row->cells.front().starts_with("```")) &&
+                            row->cells.size() < table.columns.size();
     const bool is_repeated_header = row->cells == records.front().cells;  // tables joined with cat
     if (is_comment || is_repeated_header) continue;
     check_width(*row, table);

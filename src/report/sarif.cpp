@@ -1,0 +1,147 @@
+#include "report/sarif.hpp"
+
+#include <filesystem>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "report/verdicts.hpp"
+
+namespace launchcheck {
+namespace {
+
+constexpr std::string_view kRuleSummaries[] = {
+    "The grid is empty or too large",
+    "The block is empty or too large",
+    "The block needs too many registers",
+    "The block breaks the kernel's launch bounds",
+    "The block needs too much shared memory",
+    "The kernel needs too much local memory",
+    "The kernel's arguments are too large",
+    "The cluster is not one that the GPU or kernel takes",
+    "The cooperative grid does not fit at once",
+    "There is no code for the GPU",
+    "The driver compiles PTX for the GPU",
+    "The PTX is too new for the driver",
+    "The driver does not suit the GPU or the runtime",
+    "The program never fetched a launch's error",
+};
+static_assert(std::size(kRuleSummaries) == std::size(kRuleNames));
+
+/// Code scanning finds a file only by a path relative to the checkout.
+std::string sarif_uri(const std::string& file) {
+  std::error_code ignored;
+  std::filesystem::path path = std::filesystem::path(file).lexically_normal();
+  if (const auto inside = path.lexically_relative(std::filesystem::current_path(ignored));
+      !inside.empty() && *inside.begin() != "..")
+    path = inside;
+  std::string uri = path.is_absolute() ? "file://" : "";
+  for (const char c : path.string()) {
+    const bool is_plain = is_letter(c) || is_digit(c) || contains("/-._~", std::string_view(&c, 1));
+    uri += is_plain ? std::string(1, c) : formatted("%{:02X}", static_cast<int>(static_cast<unsigned char>(c)));
+  }
+  return uri;
+}
+
+/// In a SARIF message, square brackets make a link and braces a placeholder.
+std::string sarif_text(std::string_view text) {
+  std::string result;
+  for (const char c : printable(text)) {
+    if (c == '[' || c == ']') result += '\\';
+    result.append(c == '{' || c == '}' ? 2 : 1, c);
+  }
+  return result;
+}
+
+/// The launching line, else the table's row, else the input. Code scanning refuses a result with no place.
+SourceLocation sarif_place(const Verdict& verdict) {
+  if (verdict.sighting && verdict.sighting->location) return *verdict.sighting->location;
+  if (const auto colon = verdict.origin.rfind(':'); colon != std::string::npos) {
+    return {verdict.origin.substr(0, colon), static_cast<int>(to_count(verdict.origin.substr(colon + 1)).value_or(1))};
+  }
+  const auto& kernel = verdict.scenario.kernel;
+  return {kernel && !kernel->file.empty() ? kernel->file : "command-line"};
+}
+
+void write_sarif_result(JsonWriter& json, const Verdict& verdict, const Finding& finding) {
+  const std::string launch = describe_launch(verdict.scenario.launch);
+  std::string text =
+      formatted("{}{}: {}.", describe_subject(verdict), launch.empty() ? "" : ", " + launch, finding.message);
+  if (!finding.fixes.empty()) text += formatted(" Fix: {}.", finding.fixes.front().message);
+  const SourceLocation place = sarif_place(verdict);
+  json.new_line()
+      .open_object()
+      .field("ruleId", name_of(finding.rule))
+      .field("ruleIndex", static_cast<int>(finding.rule))
+      .field("level", name_of(finding.severity));
+  json.key("message").open_object().field("text", sarif_text(text)).close_object();
+  json.key("locations").open_array().open_object().key("physicalLocation").open_object();
+  json.key("artifactLocation").open_object().field("uri", sarif_uri(place.file)).close_object();
+  json.key("region").open_object().field("startLine", std::max(place.line, 1)).close_object().close_object();
+  if (!verdict.kernel.empty())
+    json.key("logicalLocations")
+        .open_array()
+        .open_object()
+        .field("fullyQualifiedName", verdict.kernel)
+        .field("kind", "function")
+        .close_object()
+        .close_array();
+  json.close_object().close_array();
+  json.key("partialFingerprints")
+      .open_object()
+      .field("launch/v1", formatted("{} {} {}", verdict.symbol, verdict.scenario.gpu->label(), launch))
+      .close_object()
+      .close_object();
+}
+
+}  // namespace
+
+void write_sarif(Output& output, const std::vector<Verdict>& verdicts, const std::vector<std::string>& warnings) {
+  JsonWriter json;
+  json.open_object().field("$schema", "https://json.schemastore.org/sarif-2.1.0.json").field("version", "2.1.0");
+  json.key("runs")
+      .open_array()
+      .open_object()
+      .key("tool")
+      .open_object()
+      .key("driver")
+      .open_object()
+      .field("name", "launchcheck")
+      .key("rules")
+      .open_array();
+  for (std::size_t rule = 0; rule < std::size(kRuleNames); ++rule) {
+    json.new_line().open_object().field("id", kRuleNames[rule]);
+    for (const char* field : {"shortDescription", "fullDescription"})
+      json.key(field).open_object().field("text", kRuleSummaries[rule]).close_object();
+    json.key("help")
+        .open_object()
+        .field("text", formatted("`launchcheck explain {}` gives the rule and its cures.", kRuleNames[rule]))
+        .close_object()
+        .close_object();
+  }
+  json.close_array().close_object().close_object().key("results").open_array();
+  std::vector<std::string> notices = warnings;
+  for (const Verdict& verdict : verdicts) {
+    for (const Finding& finding : verdict.findings) write_sarif_result(json, verdict, finding);
+    if (verdict.fails() && verdict.cause() == "other")
+      notices.push_back(describe_subject(verdict) + ": " + describe_error(verdict.errors));
+    output.write(json.take());
+  }
+  json.close_array()
+      .key("invocations")
+      .open_array()
+      .open_object()
+      .field("executionSuccessful", true)
+      .key("toolExecutionNotifications")
+      .open_array();
+  for (const auto& notice : notices)
+    json.new_line()
+        .open_object()
+        .key("message")
+        .open_object()
+        .field("text", sarif_text(notice))
+        .close_object()
+        .close_object();
+  output.write(json.close_array().close_object().close_array().close_object().close_array().close_document().take());
+}
+
+}  // namespace launchcheck

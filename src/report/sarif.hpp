@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/output.hpp"
+#include "model/verdict.hpp"
+
+namespace launchcheck {
+
+/// SARIF 2.1.0, with a result for each finding.
+void write_sarif(Output& output, const std::vector<Verdict>& verdicts, const std::vector<std::string>& warnings);
+
+}  // namespace launchcheck
