@@ -39,6 +39,8 @@ set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp src/rea
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 launchcheck_embed(launchcheck_hardware data architectures.csv drivers.csv errors.csv examples.csv gpus.csv toolkits.csv)
+launchcheck_embed(launchcheck_analysis docs rules.md)
+launchcheck_embed(launchcheck_report src/report/page page.html page.css widgets.js calculator.js verdicts.js reports.js)
 target_include_directories(launchcheck_read SYSTEM PRIVATE ${LAUNCHCHECK_JSON_INCLUDE})
 target_compile_definitions(launchcheck_cli PRIVATE LAUNCHCHECK_VERSION="${PROJECT_VERSION}")
 

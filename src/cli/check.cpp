@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "cli/request.hpp"
 #include "cli/strict.hpp"
+#include "report/page.hpp"
 #include "report/sarif.hpp"
 #include "report/verdicts.hpp"
 
@@ -20,10 +21,15 @@ int run_check(const Arguments& arguments) {
   const auto verdicts = answer_all(expand(request_from(arguments, warnings), warnings));
   show_warnings(warnings);
   Output output = open_report(arguments);
-  if (arguments.format() == "json") {
+  const auto write_json = [&](Output& to) {
     JsonWriter json;
-    write_verdicts(json.open_document(), output, verdicts);
-    output.write(json.field("warnings", warnings).close_document().take());
+    write_verdicts(json.open_document(), to, verdicts);
+    to.write(json.field("warnings", warnings).close_document().take());
+  };
+  if (arguments.format() == "json") {
+    write_json(output);
+  } else if (arguments.format() == "html") {
+    write_page(output, "check", write_json, verdicts);
   } else if (arguments.format() == "sarif") {
     write_sarif(output, verdicts, warnings);
   } else if (arguments.format() == "csv") {
@@ -45,7 +51,7 @@ Command check_command() {
           "Will these launches succeed on these GPUs? If not, why, and what fixes it",
           {"INPUT", kInputHelp},
           launch_options() + std::vector{all_option(), strict_option()},
-          {"text", "json", "csv", "sarif"},
+          {"text", "json", "csv", "sarif", "html"},
           {R"(check build/app --gpu "RTX 2080" --gpu "Jetson TX2" --kernel blur --block 32x32)",
            "check build/app --gpu all", "check --gpu T4 --regs 72 --block 32x32",
            "check build.log --gpu 4090 --launches launches.csv",

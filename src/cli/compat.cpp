@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/request.hpp"
+#include "report/page.hpp"
 
 namespace launchcheck {
 namespace {
@@ -15,8 +16,11 @@ int run_compat(const Arguments& arguments) {
   if (query.driver && query.gpus.empty()) warnings.emplace_back("--driver is judged only for a GPU named with --gpu");
   show_warnings(warnings);
   Output output = open_report(arguments);
+  const auto write_json = [&](Output& to) { write_compatibility_json(to, result, warnings); };
   if (arguments.format() == "json") {
-    write_compatibility_json(output, result, warnings);
+    write_json(output);
+  } else if (arguments.format() == "html") {
+    write_page(output, "compat", write_json);
   } else if (arguments.format() == "csv") {
     write_compatibility_csv(output, result);
   } else {
@@ -40,7 +44,7 @@ Command compat_command() {
                                   {"kernels", "", "Name the kernels that a GPU lacks"},
                                   {"accept", "PATTERN[@sm_75]",
                                    "Accept a known gap in these files or kernels; repeatable", "Options", true}},
-          {"text", "json", "csv"},
+          {"text", "json", "csv", "html"},
           {R"(compat torch-2.10.0-cp312-linux_x86_64.whl --gpu "RTX 5090" --driver 570.124)",
            "compat .venv/lib/python3.12/site-packages", "compat libmine.so --gpu T4 --accept 'marlin*@sm_75'"},
           run_compat};

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "cli/request.hpp"
+#include "report/page.hpp"
 #include "report/sarif.hpp"
 
 namespace launchcheck {
@@ -22,8 +23,11 @@ int run_diff(const Arguments& arguments) {
   const BuildDiff diff = diff_builds(request, warnings);
   show_warnings(warnings);
   Output output = open_report(arguments);
+  const auto write_json = [&](Output& to) { write_diff_json(to, diff, warnings); };
   if (arguments.format() == "json") {
-    write_diff_json(output, diff, warnings);
+    write_json(output);
+  } else if (arguments.format() == "html") {
+    write_page(output, "diff", write_json, diff.broken);
   } else if (arguments.format() == "sarif") {
     write_sarif(output, diff.broken, warnings);
   } else if (arguments.format() == "markdown") {
@@ -47,7 +51,7 @@ Command diff_command() {
           options + std::vector<Option>{{"old-flags", "FLAGS", "More nvcc flags for OLD", "Source", true},
                                         {"new-flags", "FLAGS", "More nvcc flags for NEW", "Source", true},
                                         all_option()},
-          {"text", "json", "markdown", "sarif"},
+          {"text", "json", "markdown", "sarif", "html"},
           {"diff old/app new/app --gpu 4090 --block 32x32",
            "diff baseline.json build/libmine.so --launches launches.csv --format markdown",
            "diff blur.cu blur.cu --new-flags=-DUNROLL --gpu T4 --block 1024"},

@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "cli/request.hpp"
+#include "report/page.hpp"
 
 namespace launchcheck {
 namespace {
@@ -15,10 +16,15 @@ int run_occupancy(const Arguments& arguments) {
   parallel_for(questions.size(), [&](std::size_t index) { studies[index] = study_occupancy(questions[index]); });
   show_warnings(warnings);
   Output output = open_report(arguments);
-  if (arguments.format() == "json") {
+  const auto write_json = [&](Output& to) {
     JsonWriter json;
     write_occupancy(json.open_document(), studies);
-    output.write(json.field("warnings", warnings).close_document().take());
+    to.write(json.field("warnings", warnings).close_document().take());
+  };
+  if (arguments.format() == "json") {
+    write_json(output);
+  } else if (arguments.format() == "html") {
+    write_page(output, "occupancy", write_json, verdicts_in(studies));
   } else if (arguments.format() == "csv") {
     write_occupancy_csv(output, studies);
   } else {
@@ -36,7 +42,7 @@ Command occupancy_command() {
           "Occupancy, what limits it, and the best block sizes",
           {"INPUT", kInputHelp},
           launch_options() + std::vector{all_option()},
-          {"text", "json", "csv"},
+          {"text", "json", "csv", "html"},
           {"occupancy --gpu A100 --regs 40 --block 256", "occupancy build/app --gpu 4090 --kernel blur"},
           run_occupancy};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/request.hpp"
+#include "report/page.hpp"
 
 namespace launchcheck {
 namespace {
@@ -12,10 +13,15 @@ int run_pressure(const Arguments& arguments) {
   const auto studies = study_pressure(request_from(arguments, warnings), arguments.has("all"), warnings);
   show_warnings(warnings);
   Output output = open_report(arguments);
-  if (arguments.format() == "json") {
+  const auto write_json = [&](Output& to) {
     JsonWriter json;
     write_pressure(json.open_document(), studies);
-    output.write(json.field("warnings", warnings).close_document().take());
+    to.write(json.field("warnings", warnings).close_document().take());
+  };
+  if (arguments.format() == "json") {
+    write_json(output);
+  } else if (arguments.format() == "html") {
+    write_page(output, "pressure", write_json, verdicts_in(studies));
   } else {
     Terminal terminal(output);
     print_pressure(terminal, studies, arguments.has("all"));
@@ -31,7 +37,7 @@ Command pressure_command() {
           "Which source lines hold the registers",
           {"INPUT", "a .cu file, or a binary or PTX built with -lineinfo", 1},
           launch_options() + std::vector{all_option()},
-          {"text", "json"},
+          {"text", "json", "html"},
           {"pressure blur.cu --gpu 4090 --block 32x32", "pressure build/app --kernel blur"},
           run_pressure};
 }

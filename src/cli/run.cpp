@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "cli/request.hpp"
 #include "cli/strict.hpp"
+#include "report/page.hpp"
 #include "report/sarif.hpp"
 #include "report/verdicts.hpp"
 #include "watch/session.hpp"
@@ -94,6 +95,9 @@ int run_program(const Arguments& arguments) {
     print_run_summary(terminal, report);
   } else if (arguments.format() == "sarif") {
     write_sarif(output, report.verdicts(), report.runs.front().warnings);
+  } else if (arguments.format() == "html") {
+    const auto write_json = [&](Output& to) { write_run_json(to, report); };
+    write_page(output, "run", write_json, report.verdicts());
   } else {
     write_run_json(output, report);
   }
@@ -117,7 +121,7 @@ Command run_command() {
            strict_option(),
            {"dry", "", "Run the host code against a stand-in for CUDA; kernels do not run", "Dry run"},
            {"keep-going", "", "Tell the program that failing launches succeed, to find them all", "Dry run"}},
-          {"text", "json", "sarif"},
+          {"text", "json", "sarif", "html"},
           {"run -- ./app", "run -- python train.py", R"(run --dry --gpu "GTX 1080" -- ./app)",
            R"(run --gpu T4 --gpu "Jetson TX2" --record launches.csv -- ./app)"},
           run_program};
