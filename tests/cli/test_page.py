@@ -8,6 +8,7 @@ from conftest import DATA, ROOT, tool
 from playwright.sync_api import sync_playwright
 
 LOGS = DATA / "logs"
+UNROLLED = ROOT / "examples" / "unrolled_loop.cu"
 MARKUP = "</script><img/src=x/onerror=alert(1)><!--<script>&amp;"
 
 
@@ -105,19 +106,22 @@ def test_diff(show):
     assert "16 → 18 worse" in text
 
 
-def test_compat(show, hopper_kernels):
-    page = show("compat", hopper_kernels, "--gpu", "sm_75", "--gpu", "sm_90")
-    assert page.locator("h3").all_inner_texts() == ["✗ sm_75", "✓ sm_90"]
-    assert "native" in page.locator("tr", has_text="sm_90").inner_text()
+@pytest.fixture(scope="module")
+def ptx(build_once):
+    return build_once("pressure.ptx", "-ptx", "-lineinfo", "-arch=compute_75", "-DUNROLL", UNROLLED)
 
 
-def test_pressure(show, build_once):
-    source = ROOT / "examples" / "unrolled_loop.cu"
-    ptx = build_once("pressure.ptx", "-ptx", "-lineinfo", "-arch=compute_75", "-DUNROLL", source)
+def test_compat(show, ptx):
+    page = show("compat", ptx, "--gpu", "sm_61", "--gpu", "sm_90")
+    assert page.locator("h3").all_inner_texts() == ["✗ sm_61", "✓ sm_90"]
+    assert "jit" in page.locator("tr", has_text="sm_90").inner_text()
+
+
+def test_pressure(show, ptx):
     page = show("pressure", ptx, "--gpu", "T4", "--block", 1024)
     peak = page.locator("#detail tbody tr", has_text=" peak")
     line = int(re.search(r"unrolled_loop\.cu:(\d+)", peak.inner_text())[1])
-    assert peak.locator("code").inner_text().strip() == source.read_text().splitlines()[line - 1].strip()
+    assert peak.locator("code").inner_text().strip() == UNROLLED.read_text().splitlines()[line - 1].strip()
 
 
 def test_run(show, nvcc, tmp_path):
