@@ -62,6 +62,7 @@ Command compat_command();
 Command pressure_command();
 Command diff_command();
 Command fit_command();
+Command explain_command();
 
 const std::vector<Command>& commands();
 

@@ -1,0 +1,133 @@
+#include "read/text/paste_text.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace launchcheck {
+namespace {
+
+constexpr std::string_view kPasteFiller = " \t\n,:=";
+
+bool is_paste_word(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+/// Drops a leading date and time, and the marks of a quoted reply.
+std::string_view paste_unstamped(std::string_view line) {
+  line.remove_prefix(std::min(line.size(), line.find_first_not_of('>')));
+  auto stamp = line.substr(0, line.find_first_not_of("0123456789-/:.,+[]tz "));
+  if (stamp.size() < line.size()) stamp = stamp.substr(0, stamp.find_last_of("] ") + 1);
+  return stamp.size() >= 8 && std::ranges::count(stamp, ':') >= 2 ? line.substr(stamp.size()) : line;
+}
+
+/// Quotes, no-break spaces and the frames that Python's tools draw become spaces.
+std::string paste_plain(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  while (!text.empty()) {
+    const std::size_t length = std::max<std::size_t>(1, utf8_length(text));
+    const bool is_dash = text.starts_with("\xE2\x80\x93") || text.starts_with("\xE2\x80\x91");
+    const bool is_blank = length > 1 || contains("'\"`", text.substr(0, 1));
+    plain += text.starts_with("\xC3\x97") ? 'x' : is_dash ? '-' : is_blank ? ' ' : text[0];
+    text.remove_prefix(length);
+  }
+  return lower(plain);
+}
+
+/// Also joins the words that a terminal broke at its right edge.
+std::string paste_cleaned(std::string_view decoded) {
+  const std::string plain = paste_plain(decoded);
+  const auto lines = split(plain, '\n');
+  std::size_t widest = 0;
+  for (const auto line : lines) widest = std::max(widest, line.size());
+  const auto full = std::ranges::count(lines, widest, &std::string_view::size);
+  const bool is_wrapped = widest == 80 || widest == 120 || (widest >= 40 && full > 1);
+  std::string text;
+  bool at_edge = false;
+  for (const auto line : lines) {
+    const auto content = paste_unstamped(line);
+    const bool continues = at_edge && content.size() == line.size() && !line.empty() && is_paste_word(line[0]);
+    if (!continues && !text.empty()) text += '\n';
+    text += content;
+    at_edge = is_wrapped && line.size() == widest && is_paste_word(line.back());
+  }
+  return text;
+}
+
+}  // namespace
+
+PasteText::PasteText(std::string_view decoded) : text_(paste_cleaned(decoded)) {
+  origins_.reserve(text_.size());
+  for (std::size_t at = 0; at < text_.size(); ++at) {
+    if (kPasteFiller.find(text_[at]) != kPasteFiller.npos) continue;
+    if (is_digit(text_[at]) && !letters_.empty() && is_digit(letters_.back()) && origins_.back() + 1 != at) {
+      letters_ += ' ';
+      origins_.push_back(at - 1);
+    }
+    letters_ += text_[at];
+    origins_.push_back(at);
+  }
+}
+
+bool PasteText::matches(std::string_view pattern, std::size_t at, PasteMatch& match) const {
+  constexpr std::size_t kLongestGap = 120;
+  const std::string_view letters = letters_;
+  for (; !pattern.empty(); pattern.remove_prefix(1)) {
+    if (pattern[0] == '*') {
+      const auto count = match.numbers.size();
+      for (auto next = at; next < std::min(letters.size(), at + kLongestGap); ++next) {
+        if (matches(pattern.substr(1), next, match)) return true;
+        match.numbers.resize(count);
+      }
+      return false;
+    }
+    if (pattern[0] != '#') {
+      if (at >= letters.size() || letters[at++] != pattern[0]) return false;
+      continue;
+    }
+    if (at > 0 && at < letters.size() && letters[at] == ' ') ++at;
+    if (at > 0 && is_digit(letters[at - 1])) return false;
+    const auto digits = letters.substr(at, letters.find_first_not_of("0123456789", at) - at);
+    const auto number = to_count(digits);
+    if (!number || *number > UINT32_MAX) return false;
+    match.numbers.push_back(*number);
+    at += digits.size();
+  }
+  match.end = origins_[at - 1] + 1;
+  return true;
+}
+
+std::vector<PasteMatch> PasteText::find(std::string_view pattern) const {
+  constexpr std::size_t kMostMatches = 1000;
+  std::string wanted = lower(pattern);
+  std::erase_if(wanted, [](char c) { return kPasteFiller.find(c) != kPasteFiller.npos; });
+  const std::string start = wanted.substr(0, wanted.find_first_of("#*"));
+  std::vector<PasteMatch> found;
+  for (auto at = letters_.find(start); at < letters_.size() && found.size() < kMostMatches;
+       at = letters_.find(start, at + 1)) {
+    if (letters_[at] == ' ') continue;
+    PasteMatch match{.begin = origins_[at]};
+    if (matches(wanted, at, match)) found.push_back(std::move(match));
+  }
+  return found;
+}
+
+std::string_view PasteText::before(const PasteMatch& match, std::size_t most) const {
+  const auto length = std::min(most, match.begin);
+  return text().substr(match.begin - length, length);
+}
+
+std::string_view PasteText::lines_of(const PasteMatch& match, int further) const {
+  constexpr std::size_t kReach = 600;
+  const auto head = before(match, kReach);
+  const auto tail = after(match, kReach);
+  const auto begin = match.begin - head.size() + (head.rfind('\n') + 1);
+  auto end = tail.find('\n');
+  for (; further > 0 && end != tail.npos; --further) end = tail.find('\n', end + 1);
+  return text().substr(begin, match.end + std::min(end, tail.size()) - begin);
+}
+
+bool mentions_any(std::string_view text, std::string_view parts) {
+  return std::ranges::any_of(words(parts, "|"), [&](std::string_view part) { return contains(text, part); });
+}
+
+}  // namespace launchcheck

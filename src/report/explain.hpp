@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/explain.hpp"
+#include "base/output.hpp"
+
+namespace launchcheck {
+
+void print_explanation(Output& output, const PasteExplanation& explanation);
+void write_explanation_json(Output& output, const PasteExplanation& explanation);
+
+void print_rule_page(Output& output, std::string_view rule);
+void write_rule_page_json(Output& output, std::string_view rule);
+
+}  // namespace launchcheck
