@@ -41,9 +41,8 @@ void declare(CLI::App& app, const Command& command, Arguments& arguments) {
                              ? app.add_flag(flag, help)
                              : app.add_option(flag)->description(help)->option_text(std::string(option.value_name));
     added->group(std::string(option.group))->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    added->each([&arguments, name = option.name](const std::string& value) {
-      arguments.options[name].push_back(value == "true" ? "1" : value);
-    });
+    added->each(
+        [&arguments, name = option.name](const std::string& value) { arguments.options[name].push_back(value); });
   }
 }
 
