@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "hardware/gpu_search.hpp"
 #include "hardware/releases.hpp"
 #include "model/columns.hpp"
 
@@ -59,7 +60,7 @@ void keep_named_kernel(std::vector<Question>& questions, PasteExplanation& expla
     return std::ranges::all_of(questions, [&](const Question& q) { return symbol(q) == symbol(questions[0]); });
   };
   if (is_one_kernel()) return;
-  const auto named = words(explanation.error ? explanation.error->context : std::string_view(), " \n:,()<>&[]");
+  const auto named = words(explanation.error->context, " \n:,()<>&[]");
   std::erase_if(questions, [&](const Question& question) {
     const std::string name = lower(question.scenario.kernel->name);
     const auto plain = words(std::string_view(name).substr(0, name.find_first_of("<(")), " :");
@@ -79,7 +80,8 @@ std::vector<Verdict> explain_verdicts(Request request, PasteExplanation& explana
     if (!request.inputs.empty()) request.settings.compiled_for.clear();
   }
   auto questions = expand(request, explanation.notes);
-  if (request.kernel_patterns.empty() && request.tables.empty()) keep_named_kernel(questions, explanation);
+  if (explanation.error && request.kernel_patterns.empty() && request.tables.empty())
+    keep_named_kernel(questions, explanation);
   auto verdicts = answer_all(questions);
   // Error 9 shows that the runtime is older than CUDA 13, which the model otherwise assumes.
   const bool gave_9 = explanation.error && explanation.error->cuda == find_cuda_error(kInvalidConfiguration);
@@ -209,7 +211,11 @@ std::optional<PasteExplanation> explain_paste(std::string_view decoded, Request 
   if (given.gpus.empty()) given.gpus = facts.gpus;
 
   explanation.picked_up = explain_settings(given.settings);
-  for (const GpuHandle& gpu : given.gpus) explanation.picked_up.emplace_back("gpu", gpu->name);
+  for (const GpuHandle& gpu : given.gpus) {
+    // The command has to name it, and deviceQuery may describe a card that the catalogue lacks.
+    explanation.picked_up.emplace_back("gpu",
+                                       find_gpus(gpu->name).size() == 1 ? gpu->name : gpu->arch.capability.name());
+  }
   if (facts.driver_cuda) {
     explanation.picked_up.emplace_back("driver_supports_cuda", facts.driver_cuda->text());
     if (!given.settings.driver) given.settings.driver = newest_driver_up_to(*facts.driver_cuda);

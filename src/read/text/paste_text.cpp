@@ -104,7 +104,7 @@ std::vector<PasteMatch> PasteText::find(std::string_view pattern) const {
   std::vector<PasteMatch> found;
   for (auto at = letters_.find(start); at < letters_.size() && found.size() < kMostMatches;
        at = letters_.find(start, at + 1)) {
-    if (letters_[at] == ' ') continue;
+    if (start.empty() && !is_digit(letters_[at])) continue;
     PasteMatch match{.begin = origins_[at]};
     if (matches(wanted, at, match)) found.push_back(std::move(match));
   }
