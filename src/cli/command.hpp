@@ -22,7 +22,7 @@ struct Option {
 /// A parsed command line.
 struct Arguments {
   std::vector<std::string> operands;
-  std::map<std::string, std::vector<std::string>, std::less<>> options;  ///< a switch has the value "1"
+  std::map<std::string, std::vector<std::string>, std::less<>> options;  ///< a switch has a value that means yes
 
   bool has(std::string_view name) const { return options.contains(name); }
   std::vector<std::string> values(std::string_view name) const {

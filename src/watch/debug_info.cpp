@@ -10,16 +10,17 @@
 #include "watch/symbol_file.hpp"
 
 namespace launchcheck {
-namespace {
-
-constexpr int kDeepestDie = 512;
-constexpr int kLongestTailChain = 3;  // a wrapper, the launcher, the kernel on the host
 
 struct DieRange {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
   Dwarf_Die die;
 };
+
+namespace {
+
+constexpr int kDeepestDie = 512;
+constexpr int kLongestTailChain = 3;  // a wrapper, the launcher, the kernel on the host
 
 template <typename Range>
 void sort_by_start(std::vector<Range>& ranges) {
