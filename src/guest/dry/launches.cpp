@@ -27,7 +27,7 @@ struct PendingConfigurations {
   bool just_taken = false;
 };
 
-constinit thread_local PendingConfigurations pending;
+constinit thread_local PendingConfigurations configurations;
 
 Dim3 size_of(const abi::Extent& extent) { return {extent.x, extent.y, extent.z}; }
 
@@ -64,7 +64,7 @@ NodeAnswer answer_for_node(guest::Attempt attempt, bool chevrons) {
 
 /// Even where CUDA cannot start, the launch is recorded, so that the report names it.
 int launch_on(void* stream, const guest::Attempt& attempt) {
-  const bool chevrons = std::exchange(pending.just_taken, false);
+  const bool chevrons = std::exchange(configurations.just_taken, false);
   if (const int error = stream_error(stream)) return with_last_error(error);
   if (!is_captured(stream)) return with_last_error(check_attempt(attempt, chevrons));
   const NodeAnswer answer = answer_for_node(attempt, chevrons);
@@ -93,20 +93,20 @@ int launch_configured(const abi::RuntimeConfig* config, const void* function) {
 }
 
 unsigned push_configuration(abi::Extent grid, abi::Extent block, std::size_t smem, void* stream) {
-  if (pending.depth == PendingConfigurations::kDeepest) return kOutOfMemory;
-  pending.stack[pending.depth++] = {grid, block, smem, stream};
+  if (configurations.depth == PendingConfigurations::kDeepest) return kOutOfMemory;
+  configurations.stack[configurations.depth++] = {grid, block, smem, stream};
   return kSuccess;
 }
 
 int pop_configuration(abi::Extent* grid, abi::Extent* block, std::size_t* smem, void** stream) {
   constexpr int kMissingConfiguration = 52;
-  if (pending.depth == 0) return with_last_error(kMissingConfiguration);
-  const Configuration& top = pending.stack[--pending.depth];
+  if (configurations.depth == 0) return with_last_error(kMissingConfiguration);
+  const Configuration& top = configurations.stack[--configurations.depth];
   *grid = top.grid;
   *block = top.block;
   *smem = top.smem;
   *stream = top.stream;
-  pending.just_taken = true;
+  configurations.just_taken = true;
   return kSuccess;
 }
 
