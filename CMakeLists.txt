@@ -34,9 +34,9 @@ launchcheck_layer(report launchcheck_watch)
 launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
 # Each of these holds a heavy library that the rest of its layer should not see.
-set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp src/read/triton_cache.cpp
-                            src/read/text/baseline.cpp src/read/text/compile_commands.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Nothing in this layer is hot, and CLI11 is slow to optimise.
+target_compile_options(launchcheck_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 
 launchcheck_embed(launchcheck_hardware data architectures.csv drivers.csv errors.csv examples.csv gpus.csv toolkits.csv)
 launchcheck_embed(launchcheck_analysis docs rules.md)
