@@ -114,11 +114,16 @@ FileSupport support_of(Judging& judging, const GpuHandle& gpu) {
     return !files.front().chooses_its_kernels && !files.front().optional;
   };
   const bool has_own = std::ranges::any_of(judging.code, is_own);
-  bool anything_runs = false;
+  std::size_t own_modules = 0;
+  std::size_t in_running_files = 0;
   for (const Alternatives& files : judging.code) {
     FileSupport file = best_alternative(judging, files, gpu);
     ArchSupport& sum = total.support;
-    anything_runs |= file.support.status != Support::kNone && (is_own(files) || !has_own);
+    for (const ModuleFamily& family : files.front().families) {
+      const std::size_t modules = is_own(files) || !has_own ? family.modules.size() : 0;
+      own_modules += modules;
+      in_running_files += file.support.status != Support::kNone ? modules : 0;
+    }
     sum.specialised += file.support.specialised;
     sum.accepted += file.support.accepted;
     if (!file.support.gaps.empty() && (judging.judge.accepts_file(file.support.gaps[0].file, sum.arch) ||
@@ -133,7 +138,11 @@ FileSupport support_of(Judging& judging, const GpuHandle& gpu) {
     std::ranges::move(file.relied_on, std::back_inserter(total.relied_on));
     std::ranges::move(file.lacking, std::back_inserter(total.lacking));
   }
-  if (!anything_runs) total.support = {.arch = total.support.arch, .gaps = total.support.gaps};
+  // Nor is one small file that was built for more GPUs than the rest, unless the user has accepted every gap.
+  constexpr std::size_t kSmallShare = 20;
+  const bool next_to_nothing = in_running_files * kSmallShare < own_modules && !total.support.gaps.empty();
+  if (in_running_files == 0 || next_to_nothing)
+    total.support = {.arch = total.support.arch, .gaps = total.support.gaps};
   return total;
 }
 

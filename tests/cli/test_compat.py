@@ -90,6 +90,13 @@ def test_of_alternatives_in_a_wheel_the_best_counts(launchcheck, library, tmp_pa
     assert wheel("pkg.libs/libnvjpeg.so.12") == "none"
 
 
+def test_one_small_file_for_more_gpus_is_no_partial_support(launchcheck, library, tmp_path):
+    shutil.copy(library(*[GENERAL] * 30), tmp_path / "libmain.so")
+    shutil.copy(library(("probe", "sm_75 sm_80 sm_90")), tmp_path / "libprobe.so")
+    found = statuses(launchcheck, tmp_path)
+    assert (found["sm_75"], found["sm_80"]) == ("none", "native")
+
+
 def test_nvidias_libraries_are_judged_by_their_general_modules(launchcheck, library, cuda_library, tmp_path):
     shutil.copy(library(GENERAL, GENERAL, ("scale", "sm_80"), ("old", "sm_75")), tmp_path / "libcublas.so.13")
     found = statuses(launchcheck, tmp_path / "libcublas.so.13")
