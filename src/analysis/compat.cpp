@@ -105,6 +105,17 @@ FileSupport best_alternative(Judging& judging, const Alternatives& files, const 
   });
 }
 
+/// At least 1, since a log's images have no size.
+std::uint64_t code_bytes(const SurveyedFile& file) {
+  std::uint64_t bytes = 1;
+  for (const ModuleFamily& family : file.families) {
+    for (const Module* module : family.modules) {
+      for (const Image& image : module->images) bytes += image.size;
+    }
+  }
+  return bytes;
+}
+
 FileSupport support_of(Judging& judging, const GpuHandle& gpu) {
   FileSupport total{{gpu->arch.capability, Support::kNative}};
   const bool has_essential =
@@ -114,16 +125,14 @@ FileSupport support_of(Judging& judging, const GpuHandle& gpu) {
     return !files.front().chooses_its_kernels && !files.front().optional;
   };
   const bool has_own = std::ranges::any_of(judging.code, is_own);
-  std::size_t own_modules = 0;
-  std::size_t in_running_files = 0;
+  std::uint64_t own_bytes = 0;
+  std::uint64_t in_running_files = 0;
   for (const Alternatives& files : judging.code) {
     FileSupport file = best_alternative(judging, files, gpu);
     ArchSupport& sum = total.support;
-    for (const ModuleFamily& family : files.front().families) {
-      const std::size_t modules = is_own(files) || !has_own ? family.modules.size() : 0;
-      own_modules += modules;
-      in_running_files += file.support.status != Support::kNone ? modules : 0;
-    }
+    const std::uint64_t bytes = is_own(files) || !has_own ? code_bytes(files.front()) : 0;
+    own_bytes += bytes;
+    in_running_files += file.support.status != Support::kNone ? bytes : 0;
     sum.specialised += file.support.specialised;
     sum.accepted += file.support.accepted;
     if (!file.support.gaps.empty() && (judging.judge.accepts_file(file.support.gaps[0].file, sum.arch) ||
@@ -139,8 +148,8 @@ FileSupport support_of(Judging& judging, const GpuHandle& gpu) {
     std::ranges::move(file.lacking, std::back_inserter(total.lacking));
   }
   // Nor is one small file that was built for more GPUs than the rest, unless the user has accepted every gap.
-  constexpr std::size_t kSmallShare = 20;
-  const bool next_to_nothing = in_running_files * kSmallShare < own_modules && !total.support.gaps.empty();
+  constexpr std::uint64_t kSmallShare = 5;
+  const bool next_to_nothing = in_running_files * kSmallShare < own_bytes && !total.support.gaps.empty();
   if (in_running_files == 0 || next_to_nothing)
     total.support = {.arch = total.support.arch, .gaps = total.support.gaps};
   return total;
