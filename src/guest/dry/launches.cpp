@@ -41,7 +41,7 @@ int predicted_error(const guest::Attempt& attempt, RegisteredKernel& kernel) {
   launch.cooperative = attempt.cooperative;
   if (size_of(attempt.cluster) != Dim3{0, 0, 0}) launch.cluster = size_of(attempt.cluster);
   Situation at(scenario);
-  at.runtime = Version(runtime_version() / 1000, runtime_version() % 1000 / 10);
+  at.runtime = runtime_release();
   return apply_rules(at, false).first_codes.runtime.value_or(kInvalidValue);
 }
 

@@ -12,7 +12,7 @@ namespace {
 guest::Record describe(const guest::Attempt& attempt, RegisteredKernel& kernel, const guest::Stack& stack) {
   guest::Record record = guest::record_of(attempt, stack);
   record.add("runtime_error", attempt.error).add("symbol", kernel.symbol).add("binary", kernel.binary());
-  record.add("runtime", Version(runtime_version() / 1000, runtime_version() % 1000 / 10).text());
+  record.add("runtime", runtime_release().text());
   const Scenario scenario = kernel.scenario();
   const Resources resources = Situation(scenario).resources;
   for (const auto& [key, value] : {std::pair("regs", resources.regs),

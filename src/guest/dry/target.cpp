@@ -28,6 +28,8 @@ const Scenario& target() {
 
 int runtime_version() { return newest_runtime; }
 
+Version runtime_release() { return {newest_runtime / 1000, newest_runtime % 1000 / 10}; }
+
 void note_runtime_version(int version) {
   target_setting();  // before the program can clear its environment
   newest_runtime = std::max(newest_runtime.load(), version);
@@ -36,7 +38,7 @@ void note_runtime_version(int version) {
 int start_error() {
   static const int error = [] {
     Scenario scenario = target();
-    scenario.toolkit = Version(runtime_version() / 1000, runtime_version() % 1000 / 10);
+    scenario.toolkit = runtime_release();
     const Verdict verdict = check(scenario, Fixes::kWithout);
     if (verdict.cause() != name_of(Rule::kDriverVersion)) return static_cast<int>(kSuccess);
     guest::append_to_log(guest::Record("start").add("runtime", scenario.toolkit->text()));

@@ -9,6 +9,7 @@ const Scenario& target();
 
 /// The newest runtime that the program has loaded, as CUDART_VERSION numbers it.
 int runtime_version();
+Version runtime_release();
 void note_runtime_version(int version);
 
 }  // namespace launchcheck::dry
