@@ -2,12 +2,19 @@
 
 import shutil
 import signal
+import socket
+import sys
 
 import pytest
 from conftest import PROGRAM
-from watching import built, execute, read_report, watch
+from test_frameworks import needs
+from watching import SOURCES, built, execute, line_of, place, read_report, watch
 
 MPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+# A launcher kills the other ranks as soon as one exits with 1, so a shell prints each status instead.
+SHOWING_STATUS = ["sh", "-c", '"$@"; echo "status $?"', "sh"]
+RANKS_JOB = SOURCES / "ranks_job.py"
+ON_LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
 needs_mpirun = pytest.mark.skipif(not shutil.which("mpirun"), reason="mpirun is not on PATH")
 
 
@@ -45,8 +52,7 @@ def test_around_mpirun():
 
 @needs_mpirun
 def test_under_mpirun(launchcheck, tmp_path):
-    # mpirun kills the other ranks as soon as one exits with 1, so a shell prints each status instead.
-    rank = ["sh", "-c", '"$@"; echo "status $?"', "sh", PROGRAM, "run", "--format", "json"]
+    rank = [*SHOWING_STATUS, PROGRAM, "run", "--format", "json"]
     files = ["--output", tmp_path / "%r.json", "--record", tmp_path / "%r.csv"]
     result = execute("mpirun", "-n", 2, *rank, *files, "--", built("runtime-13-static"), "many", env=MPI_AS_ROOT)
     assert result.stdout.splitlines() == ["status 1", "status 1"]
@@ -59,3 +65,31 @@ def test_under_mpirun(launchcheck, tmp_path):
         ("small", True),
         ("hungry", False),
     }
+
+
+@pytest.fixture
+def torchrun():
+    needs("torch")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    master = ["--master-addr", "127.0.0.1", "--master-port", port]
+    return sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2, *master
+
+
+def assert_ranks(report, ranks):
+    (failure,) = [verdict for verdict in report["verdicts"] if verdict["launches"] is False]
+    assert (failure["count"], place(failure, "python_location")) == (ranks, line_of(RANKS_JOB, "# fails"))
+
+
+def test_around_torchrun(torchrun):
+    run = watch(*torchrun, RANKS_JOB, env=ON_LOOPBACK)
+    assert run.process.stdout.count("total 3\n") == 2
+    assert_ranks(run.report, 2)
+
+
+def test_under_torchrun(torchrun, tmp_path):
+    rank = [*SHOWING_STATUS, PROGRAM, "run", "--output", tmp_path / "%r.json", "--", sys.executable, RANKS_JOB]
+    printed = execute(*torchrun, "--no-python", *rank, env=ON_LOOPBACK).stdout
+    assert (printed.count("total 3\n"), printed.count("status 1\n")) == (2, 2)
+    for number in range(2):
+        assert_ranks(read_report(tmp_path / f"{number}.json"), 1)

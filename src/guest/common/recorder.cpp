@@ -28,16 +28,37 @@ struct Seen {
 constinit std::atomic<Seen*> seen = nullptr;
 constinit thread_local protocol::Counter* last_failure = nullptr;
 
+constexpr std::size_t kWords = sizeof(Attempt) / 8;
+constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+
+std::uint64_t word_of(const Attempt& attempt, std::size_t index) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, reinterpret_cast<const char*>(&attempt) + 8 * index, 8);
+  return word;
+}
+
+/// Every launch pays for this, so no product waits for another.
+std::uint64_t hash_of(const Attempt& attempt) {
+  std::uint64_t sum = 0;
+  std::uint64_t factor = 1;
+#pragma GCC unroll 16
+  for (std::size_t index = 0; index < kWords; ++index) sum += word_of(attempt, index) * (factor *= kGoldenRatio);
+  return (sum ^ (sum >> 32)) * kGoldenRatio;
+}
+
+bool are_equal(const Attempt& left, const Attempt& right) {
+  std::uint64_t difference = 0;
+#pragma GCC unroll 16
+  for (std::size_t index = 0; index < kWords; ++index) difference |= word_of(left, index) ^ word_of(right, index);
+  return difference == 0;
+}
+
 /// The bucket that holds `attempt`, or the empty one where it belongs, with what was in it.
-std::pair<const Seen::Entry**, const Seen::Entry*> bucket_for(Seen& table, const Attempt& attempt) {
-  std::uint64_t words[sizeof attempt / 8];
-  std::memcpy(words, &attempt, sizeof attempt);
-  std::uint64_t hash = 0;
-  for (const auto word : words) hash = (hash ^ word ^ (hash >> 32)) * 0x9E3779B97F4A7C15;
-  for (auto index = hash >> 40;; ++index) {
+inline std::pair<const Seen::Entry**, const Seen::Entry*> bucket_for(Seen& table, const Attempt& attempt) {
+  for (auto index = hash_of(attempt) >> 40;; ++index) {
     const Seen::Entry** bucket = &table.buckets[index % Seen::kBuckets];
     const Seen::Entry* entry = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
-    if (entry == nullptr || std::memcmp(&entry->attempt, &attempt, sizeof attempt) == 0) return {bucket, entry};
+    if (entry == nullptr || are_equal(entry->attempt, attempt)) return {bucket, entry};
   }
 }
 

@@ -128,11 +128,11 @@ void on_runtime_call(void* /*user_data*/, int /*domain*/, unsigned id, const Cal
   if (!attempt) return;
   if (data->is_exit == 0) {
     if (call == Call::kChevrons) expect_chevron_launch();
-    return enter_runtime(*attempt);
+    return enter_runtime(attempt->function);
   }
   if (*data->result != 0 && call == Call::kLaunch) discreetly([&] { identify(attempt->function, data->symbol); });
   mark_seen_from_within();
-  leave_runtime(*data->result);
+  if (leave_runtime(*data->result)) runtime_answered(*attempt, *data->result);
 }
 
 bool subscribe() {

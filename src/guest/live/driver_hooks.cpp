@@ -17,12 +17,9 @@ int answered(Attempt attempt, void** extra, int result, void* stream = nullptr) 
   return result;
 }
 
-/// `launch` makes the call with the function that it is given.
 template <typename Call>
-int launched(Attempt attempt, void** extra, void* stream, Call launch) {
+__attribute__((noinline)) int launched_with_aid(const Attempt& attempt, void* stream, Call launch) {
   void* const own = const_cast<void*>(attempt.function);
-  if (!is_rescuing()) return answered(attempt, extra, launch(own), stream);
-  attempt.argument_bytes = argument_buffer(extra).bytes;
   const auto launch_with = [&](const Aid& aid) {
     const bool twin_ran = aid.twin != nullptr && launch(const_cast<void*>(aid.twin)) == kSuccess;
     const int result = twin_ran ? kSuccess : launch(own);
@@ -34,6 +31,18 @@ int launched(Attempt attempt, void** extra, void* stream, Call launch) {
   if (!aid.plea && is_over_limit(result) && own != nullptr && (aid = aid_for(attempt, stream, true)).plea)
     result = launch_with(aid);
   driver_answered(attempt, result, stream, aid.plea);
+  return result;
+}
+
+/// `launch` makes the call with the function that it is given.
+template <typename Call>
+int launched(Attempt&& attempt, void** extra, void* stream, Call launch) {
+  attempt.argument_bytes = argument_buffer(extra).bytes;
+  if (is_rescuing()) return launched_with_aid(attempt, stream, launch);
+  // Before the call, since reading what has just been written in smaller pieces stalls the processor.
+  stamp(attempt);
+  const int result = launch(const_cast<void*>(attempt.function));
+  if (result != kSuccess || !count_repeated_success(attempt)) driver_answered(attempt, result, stream);
   return result;
 }
 
@@ -50,7 +59,7 @@ int node_set(const Node* node, Call set) {
   if (kernel == nullptr) return set(node);
   Attempt attempt = attempt_from(*kernel);
   if (attempt.function == nullptr) attempt.function = kernel->kernel;
-  return launched(attempt, kernel->extra, nullptr, [&](void* function) {
+  return launched(Attempt(attempt), kernel->extra, nullptr, [&](void* function) {
     if (function == attempt.function) return set(node);
     // The fields after these are for a CUkernel, or reserved.
     union {

@@ -15,21 +15,25 @@
 namespace launchcheck::guest {
 namespace {
 
-/// The runtime call that this thread is in.
+/// What the driver said during a runtime call.
+struct DriversAnswer {
+  const void* function = nullptr;
+  void* stream = nullptr;
+  const char* failed_lookup = nullptr;
+  const void* failed_module = nullptr;
+  int error = 0;
+  std::optional<std::uint32_t> plea;
+  bool was_reached = false;
+};
+
+/// The runtime call that this thread is in. Every launch resets it, so it is small.
 struct RuntimeCall {
   int depth = 0;
   bool chevrons_next = false;
   bool chevrons = false;
   bool seen_from_within = false;
-  Attempt attempt;
-  // What the driver said meanwhile.
-  bool reached_driver = false;
-  const void* driver_function = nullptr;
-  int driver_error = 0;
-  void* stream = nullptr;
-  const char* failed_lookup = nullptr;
-  const void* failed_module = nullptr;
-  std::optional<std::uint32_t> plea;
+  const void* function = nullptr;
+  DriversAnswer driver;
 };
 
 constinit thread_local RuntimeCall runtime_call;
@@ -130,8 +134,7 @@ void observe(Attempt attempt, int result, const Circumstances& known) {
   if (result == kSuccess && attempt.kind == Attempt::Kind::kOptIn) return;
   attempt.error = result;
   attempt.site = known.plea ? 1 : 0;
-  attempt.context = current_context();
-  attempt.epoch = epoch.load(std::memory_order_relaxed);
+  stamp(attempt);
   if (result == kSuccess && count_again(attempt).counter != nullptr) return;
   discreetly([&] {
     if (is_watched()) result == kSuccess ? record_success(attempt, known) : record_failure(attempt, known);
@@ -146,20 +149,27 @@ void mark_seen_from_within() { runtime_call.seen_from_within = runtime_call.dept
 
 void mark_chevron_launch() { runtime_call.chevrons = true; }
 
-void enter_runtime(const Attempt& attempt) {
-  if (runtime_call.depth++ > 0) return;
-  runtime_call = {.depth = 1, .chevrons = runtime_call.chevrons_next, .attempt = attempt};
+void enter_runtime(const void* function) {
+  RuntimeCall& call = runtime_call;
+  if (call.depth++ > 0) return;
+  call.chevrons = std::exchange(call.chevrons_next, false);
+  call.seen_from_within = false;
   const void* looked_up = std::exchange(last_looked_up, nullptr);
-  if (attempt.function == nullptr && runtime_call.chevrons) runtime_call.attempt.function = looked_up;
+  call.function = function == nullptr && call.chevrons ? looked_up : function;
+  call.driver = {};
 }
 
-void leave_runtime(int result) {
-  if (runtime_call.depth == 0 || --runtime_call.depth > 0) return;
+bool leave_runtime(int result) {
+  if (runtime_call.depth == 0 || --runtime_call.depth > 0) return false;
+  return result != kSuccess || !runtime_call.driver.was_reached;
+}
+
+void runtime_answered(Attempt attempt, int result) {
   const RuntimeCall& call = runtime_call;
-  if (result == kSuccess && call.reached_driver) return;
-  observe(call.attempt, result,
-          {call.driver_function, call.attempt.function, true, call.chevrons, call.driver_error, call.failed_module,
-           call.failed_lookup, nullptr, nullptr, call.stream, call.plea});
+  attempt.function = call.function;
+  observe(attempt, result,
+          {call.driver.function, call.function, true, call.chevrons, call.driver.error, call.driver.failed_module,
+           call.driver.failed_lookup, nullptr, nullptr, call.driver.stream, call.driver.plea});
 }
 
 void enter_lookup() { ++runtime_call.depth; }
@@ -173,21 +183,34 @@ protocol::Observation preview(const Attempt& attempt, void* stream) {
   return describe(attempt, {.driver_function = attempt.function, .stream = stream}, Stack(nullptr, false));
 }
 
-void driver_answered(Attempt attempt, int result, void* stream, std::optional<std::uint32_t> plea) {
+void stamp(Attempt& attempt) {
+  attempt.context = current_context();
+  attempt.epoch = epoch.load(std::memory_order_relaxed);
+}
+
+bool count_repeated_success(const Attempt& stamped) {
+  if (count_again(stamped).counter == nullptr) return false;
+  runtime_call.driver.function = stamped.function;
+  runtime_call.driver.error = kSuccess;
+  runtime_call.driver.was_reached = true;
+  return true;
+}
+
+void driver_answered(const Attempt& attempt, int result, void* stream, std::optional<std::uint32_t> plea) {
   RuntimeCall& call = runtime_call;
   if (call.depth == 0)
     return observe(attempt, result,
                    {.driver_function = attempt.function, .driver_error = result, .stream = stream, .plea = plea});
-  call.reached_driver = true;
-  call.driver_function = attempt.function;
-  call.driver_error = result;
-  call.stream = stream;
-  call.plea = plea;
+  call.driver.was_reached = true;
+  call.driver.function = attempt.function;
+  call.driver.error = result;
+  call.driver.stream = stream;
+  call.driver.plea = plea;
   // A failure is recorded on leaving the runtime, whose own error code is then known.
   if (result == kSuccess)
     observe(attempt, result,
             {.driver_function = attempt.function,
-             .runtime_function = call.attempt.function,
+             .runtime_function = call.function,
              .through_runtime = true,
              .stream = stream,
              .plea = plea});
@@ -210,9 +233,9 @@ void lookup_failed(int result, const void* module, const char* name) {
     return observe({.function = module, .kind = Attempt::Kind::kLoad}, result,
                    {.driver_error = result, .module = module, .name = name});
   }
-  runtime_call.driver_error = result;
-  runtime_call.failed_module = module;
-  runtime_call.failed_lookup = name;
+  runtime_call.driver.error = result;
+  runtime_call.driver.failed_module = module;
+  runtime_call.driver.failed_lookup = name;
 }
 
 bool is_over_limit(int error) {

@@ -14,16 +14,23 @@ void mark_seen_from_within();
 /// The runtime call that this thread is in is a `<<<>>>` launch.
 void mark_chevron_launch();
 
-/// These two enclose a runtime call. `attempt.function` is a kernel's host function or its runtime handle.
-void enter_runtime(const Attempt& attempt);
-void leave_runtime(int result);
+/// These two enclose a runtime call. `function` is a kernel's host function or its runtime handle. The second is true
+/// if the driver's hook has not recorded the call, so that runtime_answered() must.
+void enter_runtime(const void* function);
+bool leave_runtime(int result);
+void runtime_answered(Attempt attempt, int result);
 
 /// These two enclose a stub's look-up of its kernel, whose failure is left for the launch that follows to report.
 void enter_lookup();
 void leave_lookup(const void* host_function);
 
+/// Adds what gives the attempt's handle its meaning.
+void stamp(Attempt& attempt);
+/// The short way for a launch that has succeeded. False if it is new, and driver_answered() must follow.
+bool count_repeated_success(const Attempt& stamped);
 /// A driver call has returned. `attempt.function` is a CUfunction or a CUkernel.
-void driver_answered(Attempt attempt, int result, void* stream, std::optional<std::uint32_t> plea = std::nullopt);
+void driver_answered(const Attempt& attempt, int result, void* stream,
+                     std::optional<std::uint32_t> plea = std::nullopt);
 /// What the driver tells of a launch that has yet to be made.
 protocol::Observation preview(const Attempt& attempt, void* stream);
 /// A graph was not instantiated, or not launched.

@@ -7,12 +7,19 @@
 namespace launchcheck::guest::hooks {
 namespace {
 
+/// `describe` gives the attempt, which a launch that succeeds has no need of.
+template <typename Describe, typename Call>
+int observed(const void* function, Describe describe, Call call) {
+  enter_runtime(function);
+  const int result = call();
+  if (leave_runtime(result)) runtime_answered(describe(), result);
+  return result;
+}
+
 template <typename Call>
 int observed(const Attempt& attempt, Call call) {
-  enter_runtime(attempt);
-  const int result = call();
-  leave_runtime(result);
-  return result;
+  return observed(
+      attempt.function, [&] { return attempt; }, call);
 }
 
 template <typename Call>
@@ -29,8 +36,8 @@ int observed(const abi::GraphNode* node, Call call) {
 
 int runtime_launch(Real<const void*, Extent, Extent, void**, std::size_t, void*> real, const void* function,
                    Extent grid, Extent block, void** arguments, std::size_t smem, void* stream) {
-  return observed({.function = function, .dynamic_smem = smem, .grid = grid, .block = block},
-                  [&] { return real(function, grid, block, arguments, smem, stream); });
+  const auto describe = [&] { return Attempt{.dynamic_smem = smem, .grid = grid, .block = block}; };
+  return observed(function, describe, [&] { return real(function, grid, block, arguments, smem, stream); });
 }
 
 int runtime_launch_cooperative(Real<const void*, Extent, Extent, void**, std::size_t, void*> real, const void* function,
@@ -42,7 +49,8 @@ int runtime_launch_cooperative(Real<const void*, Extent, Extent, void**, std::si
 int runtime_launch_ex(Real<const abi::RuntimeConfig*, const void*, void**> real, const abi::RuntimeConfig* config,
                       const void* function, void** arguments) {
   const auto call = [&] { return real(config, function, arguments); };
-  return config != nullptr ? observed(attempt_from(*config, function), call) : call();
+  const auto describe = [&] { return attempt_from(*config, function); };
+  return config != nullptr ? observed(function, describe, call) : call();
 }
 
 int runtime_add_node(Real<void*, void*, void*, std::size_t, const abi::KernelNode*> real, void* added, void* graph,
