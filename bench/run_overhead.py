@@ -1,28 +1,28 @@
 """Times programs alone, under `launchcheck run` and under compute-sanitizer. Needs a GPU.
 
-Each program times its own loop, so starting up is left out. The ways to run it take turns on fixed cores, and
-the median counts. The noise is how far a second series of plain runs lies from the first, or their spread if that is more.
+A machine's speed drifts by more than the cost that is measured. So a round starts the program once in each way, and
+these take turns at short batches on one core; the round's ratio is the median over the turns. The median round counts.
+The noise is how far a second plain process lies from the first in the median round.
 Exits with 1 if `launchcheck run` is over its limit.
 """
 
 import argparse
 import importlib.util
 import os
-import re
 import shutil
-import statistics
 import subprocess
 import sys
+import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).resolve().parents[1]
-CORES = 4
 LOOP_LIMIT = 1.02
 WITHIN_NOISE = 1.0
-LOOP_LAUNCHES = "20000"
-SANITIZER_LAUNCHES = "1000"
-TIME = re.compile(r"^([\d.]+) us/launch$|^us/step (\d+)$", re.MULTILINE)
+WARM_UP_TURNS = 3
+TURNS = 60
 
 
 @dataclass
@@ -30,70 +30,71 @@ class Way:
     """One way to run a program."""
 
     name: str
-    command: list[str]
-    rounds: int
+    prefix: list[str]
     limit: float | None = None
     times: list[float] = field(default_factory=list)
-
-    def measure(self) -> None:
-        environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
-        result = subprocess.run(self.command, capture_output=True, text=True, timeout=300, env=environment, check=False)
-        found = TIME.search(result.stdout)
-        # The sanitizer may object to what a program does after its loop; launchcheck must not.
-        if not found or (result.returncode and self.limit):
-            sys.exit(f"{' '.join(self.command)} failed with status {result.returncode}\n{result.stdout}{result.stderr}")
-        self.times.append(float(found[1] or found[2]))
+    ratios: list[float] = field(default_factory=list)
 
 
-def sanitizer_ways(command: list[str]) -> list[Way]:
-    if not shutil.which("compute-sanitizer"):
-        print("skipped: compute-sanitizer is not on PATH")
-        return []
-    return [Way("compute-sanitizer", ["compute-sanitizer", *command], rounds=1)]
+class Runner:
+    """A process that times a batch whenever it is asked to."""
+
+    def __init__(self, command: list[str], cleanup: ExitStack) -> None:
+        self.command = command
+        self.pid = 0  # the program's own, not that of a tool around it
+        self.errors = cleanup.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+        self.process = cleanup.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.errors, text=True)
+        )
+
+    def time_batch(self) -> float:
+        assert self.process.stdin and self.process.stdout
+        print(file=self.process.stdin, flush=True)
+        for line in self.process.stdout:
+            if line.startswith("us "):
+                _, microseconds, _, pid = line.split()
+                self.pid = int(pid)
+                return float(microseconds)
+        self.errors.seek(0)
+        sys.exit(f"{' '.join(self.command)} ended with status {self.process.wait()}\n{self.errors.read()}")
 
 
-def loop_ways(launchcheck: str, program: Path, rounds: int) -> list[Way]:
-    command = [str(program), LOOP_LAUNCHES]
-    return [
-        Way("plain", command, rounds),
-        Way("plain again", command, rounds),
-        Way("launchcheck", [launchcheck, "run", "--", *command], rounds, LOOP_LIMIT),
-        Way("launchcheck, CUPTI", [launchcheck, "run", "--method", "cupti", "--", *command], rounds),
-        *sanitizer_ways([str(program), SANITIZER_LAUNCHES]),
-    ]
+def play_round(ways: list[Way], command: list[str]) -> None:
+    with ExitStack() as cleanup:
+        runners = [Runner([*way.prefix, *command], cleanup) for way in ways]
+        for runner in runners * WARM_UP_TURNS:
+            runner.time_batch()
+        for runner in runners:  # only the main thread, since the driver has started its own by now
+            os.sched_setaffinity(runner.pid, {max(os.sched_getaffinity(0))})
+        batches: list[list[float]] = [[] for _ in ways]
+        for turn in range(TURNS):
+            for place in range(len(ways)):
+                index = (turn + place) % len(ways)
+                batches[index].append(runners[index].time_batch())
+    for way, times in zip(ways, batches, strict=True):
+        way.times.append(median(times))
+        way.ratios.append(median(time / plain for time, plain in zip(times, batches[0], strict=True)))
 
 
-def torch_ways(launchcheck: str, rounds: int) -> list[Way]:
-    command = [sys.executable, str(ROOT / "tests" / "data" / "hopper" / "torch_job.py")]
-    return [
-        Way("plain", command, rounds),
-        Way("plain again", command, rounds),
-        Way("launchcheck", [launchcheck, "run", "--", *command], rounds, WITHIN_NOISE),
-        Way("launchcheck --rescue", [launchcheck, "run", "--rescue", "--", *command], rounds, WITHIN_NOISE),
-        *sanitizer_ways(command),
-    ]
+def compare(title: str, command: list[str], watched: list[Way], rounds: int) -> bool:
+    """Prints each way's ratio to the plain program, and says whether all are within their limits."""
+    ways = [Way("plain", []), Way("plain again", []), *watched]
+    for _ in range(rounds):
+        play_round(ways, command)
+    if shutil.which("compute-sanitizer"):
+        ways.append(Way("compute-sanitizer", ["compute-sanitizer"]))
+        play_round([Way("plain", []), ways[-1]], command)
 
-
-def compare(title: str, ways: list[Way]) -> bool:
-    """Prints each way's ratio to the first, and says whether all are within their limits."""
-    for turn in range(max(way.rounds for way in ways)):
-        for way in reversed(ways) if turn % 2 else ways:
-            if turn < way.rounds:
-                way.measure()
-
-    plain, again = (statistics.median(way.times) for way in ways[:2])
-    deviation = statistics.median(abs(time - plain) for way in ways[:2] for time in way.times)
-    noise = max(abs(again - plain), deviation) / plain
-    print(f"\n{title:<32}{'runs':>5}{'median':>11}{'ratio':>9}  noise {noise:.1%}")
+    noise = median(abs(ratio - 1) for ratio in ways[1].ratios)
+    print(f"\n{title:<32}{'median':>9}{'ratio':>9}{'least':>8}{'most':>8}  noise {noise:.1%}")
     within = True
     for way in ways:
-        median = statistics.median(way.times)
         most = 1 + noise if way.limit == WITHIN_NOISE else way.limit
-        over = most is not None and median / plain > most
+        over = most is not None and median(way.ratios) > most
         within &= not over
+        figures = f"{median(way.times):>9.3f}{median(way.ratios):>8.3f}x{min(way.ratios):>8.3f}{max(way.ratios):>8.3f}"
         limit = f"  {most:.3f}x {'MISSED' if over else 'met'}" if most else ""
-        print(f"  {way.name:<30}{len(way.times):>5}{median:>11.3f}{median / plain:>8.3f}x{limit}")
-    sys.stdout.flush()
+        print(f"  {way.name:<30}{figures}{limit}", flush=True)
     return within
 
 
@@ -104,17 +105,19 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, choices=range(1, 100), default=9, metavar="N")
     options = parser.parse_args()
 
-    # A program that the scheduler moves between cores varies by more than the cost that is measured.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-CORES:])
+    def watched(*flags: str, limit: float | None = None) -> Way:
+        return Way(" ".join(["launchcheck run", *flags]), [options.launchcheck, "run", *flags, "--"], limit)
+
     results = []
-    if programs := sorted(options.programs.resolve().glob("unchecked-*-optimised")):
-        results.append(
-            compare("unchecked.cu, us per launch", loop_ways(options.launchcheck, programs[-1], options.rounds))
-        )
+    if (loop := options.programs.resolve() / "launch-loop").exists():
+        ways = [watched(limit=LOOP_LIMIT), watched("--rescue"), watched("--method", "cupti")]
+        results.append(compare("empty launches, us each", [str(loop)], ways, options.rounds))
     else:
-        print("skipped: unchecked.cu is not built; run `make gpu-programs`")
+        print("skipped: launch_loop.cu is not built; run `make gpu-programs`")
     if importlib.util.find_spec("torch"):
-        results.append(compare("torch_job.py, us per step", torch_ways(options.launchcheck, options.rounds)))
+        ways = [watched(limit=WITHIN_NOISE), watched("--rescue", limit=WITHIN_NOISE)]
+        job = [sys.executable, str(ROOT / "bench" / "torch_loop.py")]
+        results.append(compare("PyTorch, us a step", job, ways, options.rounds))
     else:
         print("skipped: PyTorch is not installed")
     return 0 if all(results) else 1

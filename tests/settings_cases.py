@@ -5,7 +5,7 @@ COOPERATIVE, CLUSTER, CLUSTER_MODE, SMEM_MODE = 2, 4, 17, 18
 CASES = [
     ("plain fill deep free deep", {}, [0, 2, 0], ["local-memory"]),
     ("deep fill deep", {}, [0, 0], []),
-    ("deep allocate-gib=70", {}, [0, 2], []),
+    ("deep allocate-all-but-gib=9", {}, [0, 2], []),
     ("plain host-function", {}, [0, 400], ["no-image"]),
     ("shared=-4 plain", {}, [1], ["shared-memory"]),
     (f"shared={2**32 + 16} plain", {}, [0], []),

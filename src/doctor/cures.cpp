@@ -221,4 +221,13 @@ std::vector<Fix> compiler_cures(const Examination& exam, const RuntimeCompiler& 
                   .index = is_conda ? "conda-forge" : ""})};
 }
 
+Fix older_release_cure(const Examination& exam, const Package& other, const Version& below) {
+  return aimed_at(exam.on.inventory.environment(),
+                  {.remedy = Remedy::kOlderRelease,
+                   .installation = Installation{.installer = other.installer,
+                                                .package = other.name,
+                                                .requirements = {other.name + "<" + below.text()},
+                                                .for_windows = exam.package.is_for_windows()}});
+}
+
 }  // namespace launchcheck

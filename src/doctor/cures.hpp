@@ -11,5 +11,7 @@ void add_cures(Examination& exam);
 std::vector<Fix> library_cures(const Examination& exam, const std::set<std::string>& files);
 /// For a compiler of `cuda` that is older than the GPU.
 std::vector<Fix> compiler_cures(const Examination& exam, const RuntimeCompiler& compiler, const Version& cuda);
+/// For another package that is too new for the examined one.
+Fix older_release_cure(const Examination& exam, const Package& other, const Version& below);
 
 }  // namespace launchcheck

@@ -46,6 +46,20 @@ void pick_binaries(Examination& exam) {
   }
 }
 
+void examine_conflicts(Examination& exam) {
+  const auto release = exam.package.release();
+  for (const PackageConflict& conflict : package_conflicts()) {
+    if (conflict.package != exam.package.name || release < conflict.from || release > conflict.to) continue;
+    const Package* other = exam.on.inventory.find(conflict.beside);
+    if (other == nullptr || other->release() < conflict.beside_from) continue;
+    Finding& finding = exam.health.add(Health::kFails, Rule::kMissingLibrary,
+                                       formatted("it needs a {} before {}, and the environment has {}", other->name,
+                                                 conflict.beside_from.text(), other->version));
+    finding.notes = {std::string(conflict.effect)};
+    finding.fixes = {older_release_cure(exam, *other, conflict.beside_from)};
+  }
+}
+
 void examine(Examination& exam, Warnings& warnings) {
   const Package& package = exam.package;
   exam.health = {package.name, package.version, package.cuda, package.is_library};
@@ -71,6 +85,7 @@ void examine(Examination& exam, Warnings& warnings) {
   if (package.cuda) examine_driver(exam, *package.cuda);
   examine_libraries(exam);
   examine_compilers(exam);
+  examine_conflicts(exam);
 }
 
 /// A library that fails takes the packages that load it along, unless they fail in the same way already.

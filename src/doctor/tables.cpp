@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/glob.hpp"
+#include "base/text.hpp"
 #include "hardware/table.hpp"
 
 namespace launchcheck {
@@ -91,9 +92,19 @@ const std::vector<PackageBuild>& package_builds() {
   return all;
 }
 
+const std::vector<PackageConflict>& package_conflicts() {
+  static constexpr char kTable[] =
+#include "embedded/package_conflicts.csv.inc"
+      ;
+  static const auto all = read_table(kTable, [](const TableRow& row) {
+    return PackageConflict{row.text("package"), row.version("from_release").value(), row.version("to_release").value(),
+                           row.text("beside"), row.version("beside_from").value(), row.text("effect")};
+  });
+  return all;
+}
+
 const std::vector<RuntimeCompiler>& runtime_compilers() {
   static constexpr char kTable[] =
-#include "base/text.hpp"
 #include "embedded/runtime_compilers.csv.inc"
       ;
   static const auto all = read_table(kTable, [](const TableRow& row) {

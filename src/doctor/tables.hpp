@@ -47,6 +47,16 @@ struct PackageBuild {
   std::string_view index;
 };
 
+/// A row of data/package_conflicts.csv.
+struct PackageConflict {
+  std::string_view package;
+  Version from;
+  Version to;
+  std::string_view beside;
+  Version beside_from;
+  std::string_view effect;
+};
+
 /// A row of data/runtime_compilers.csv.
 struct RuntimeCompiler {
   std::string_view package;
@@ -76,6 +86,7 @@ struct CudaLibrary {
 /// Null for a distribution that no row names.
 const PackageFacts* facts_of(std::string_view distribution);
 const std::vector<PackageBuild>& package_builds();
+const std::vector<PackageConflict>& package_conflicts();
 const std::vector<RuntimeCompiler>& runtime_compilers();
 /// By a file's name, a DLL's in lower case, or a stem; null for any other library.
 const CudaLibrary* find_cuda_library(std::string_view file);

@@ -101,6 +101,8 @@ std::string installation_advice(const Fix& fix) {
       return formatted("build {} from source for this GPU, with the nvcc of {}", package, cuda);
     case Remedy::kNewerRelease:
       return formatted("try the newest release of {}, and check it with `launchcheck doctor`", package);
+    case Remedy::kOlderRelease:
+      return formatted("install an older {}", package);
     case Remedy::kOwnCpuBuild:
       return formatted("install {} on that machine, so that the build for its CPU is chosen", package);
     case Remedy::kJetPackBuild:

@@ -112,6 +112,7 @@ enum class Remedy : char {
   kOwnCpuBuild,
   kJetPackBuild,
   kNoBuild,
+  kOlderRelease,
 };
 
 /// A way to clear a finding. The model gives it no words: model/advice.hpp makes those.

@@ -186,6 +186,19 @@ def test_numba_follows_its_bindings_and_links_for_the_gpu_itself(doctor, maker):
     assert [numba("12.4.1", "H100"), numba("12.9.1", "5090"), numba("12.4.1", "5090")] == [[], [], ["runtime-compiler"]]
 
 
+@pytest.mark.parametrize(
+    ("numba", "numpy", "fails"),
+    [("0.30.4", "2.5.2", True), ("0.21.1", "2.5.0", True), ("0.30.4", "2.4.6", False), ("0.20.1", "2.5.2", False)],
+)
+def test_numba_beside_a_numpy_that_it_cannot_use(doctor, maker, numba, numpy, fails):
+    parts = {"cuda-nvcc": "libnvvm.so", "cuda-nvrtc": "libnvrtc.so.12", "nvjitlink": "libnvJitLink.so.12"}
+    packages = [maker.nvidia(f"nvidia-{name}-cu12", "12.4.1", file) for name, file in parts.items()]
+    versions = {"numba-cuda": numba, "numpy": numpy, "cuda-bindings": "12.9.4"}
+    entry = doctor(*packages, *(distribution(*pin, {}) for pin in versions.items()), status=int(fails))["numba-cuda"]
+    commands = [finding["fixes"][0]["command"] for finding in entry["findings"]]
+    assert commands == ['pip install "numpy<2.5"'] * fails
+
+
 def test_bitsandbytes_loads_the_file_for_pytorchs_cuda(doctor, maker):
     targets = {118: "sm_90", 124: "sm_80", 128: "sm_90", 130: "sm_90"}
     files = {f"bitsandbytes/libbitsandbytes_cuda{cuda}.so": maker.library(each) for cuda, each in targets.items()}

@@ -17,9 +17,10 @@ PROBES = {
 
 
 @pytest.mark.parametrize("module", PROBES)
-def test_a_package_works_unless_doctor_fails_it(launchcheck, module):
+def test_a_package_works_unless_doctor_fails_it(launchcheck, monkeypatch, module):
     if not importlib.util.find_spec(module):
         pytest.skip(f"{module} is not installed")
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     packages = launchcheck.json("doctor", sys.executable)["packages"]
     (entry,) = [each for each in packages if each["name"].split("-cuda1")[0] == module.replace("_", "-")]
     probe = subprocess.run([sys.executable, "-c", PROBES[module]], capture_output=True, timeout=200, check=False)

@@ -85,6 +85,8 @@ def test_a_cupy_kernel():
 
 def test_the_measured_launches(launchcheck, tmp_path):
     rows = measured_rows()
+    if "H100" not in execute("nvidia-smi", "--list-gpus").stdout:
+        rows = [row for row in rows if row["measured_runtime_error"] != "2"]  # these ran out of an H100's memory
     command = [
         PROGRAM,
         "run",

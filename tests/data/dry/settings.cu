@@ -18,6 +18,12 @@ void say(int error) {
 }
 
 /// Leaves 1 GiB.
+size_t total_memory() {
+  size_t free = 0, total = 0;
+  cudaMemGetInfo(&free, &total);
+  return total;
+}
+
 void* fill_memory() {
   size_t free = 0, total = 0;
   cudaMemGetInfo(&free, &total);
@@ -44,7 +50,7 @@ int main(int count, char** steps) {
     if (is("function-mode")) say(cudaFuncSetAttribute(plain, static_cast<cudaFuncAttribute>(16), number));
     if (is("fill")) filling = fill_memory();
     if (is("free")) cudaFree(filling);
-    if (is("allocate-gib")) say(cudaMalloc(&filling, number << 30));
+    if (is("allocate-all-but-gib")) say(cudaMalloc(&filling, total_memory() - (number << 30)));
     if (is("plain")) say(cudaLaunchKernelEx(&config, plain));
     if (is("deep")) say(cudaLaunchKernelEx(&config, deep, nullptr, 0));
     if (is("host-function")) say(cudaLaunchKernel(reinterpret_cast<void*>(say), 1, 1, nullptr));

@@ -2,11 +2,13 @@
 
 import torch
 import torch.distributed as ranks
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 ranks.init_process_group("gloo")
 many = torch.ones(70_000, 1, 8, 8, device="cuda", dtype=torch.float16)
 try:
-    torch.nn.functional.scaled_dot_product_attention(many, many, many)  # fails
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        torch.nn.functional.scaled_dot_product_attention(many, many, many)  # fails
 except RuntimeError as error:
     print("refused:", str(error).splitlines()[0])
 total = torch.tensor(ranks.get_rank() + 1, device="cuda")
