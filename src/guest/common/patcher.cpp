@@ -69,9 +69,11 @@ unsigned char* Patcher::next_free() {
 }
 
 unsigned char* Patcher::emit(cpu::Code code, const void* next) {
-  std::ranges::copy(cpu::far_jump(next), std::back_inserter(code));
   unsigned char* start = next_free();
-  if (start == nullptr || used_ + code.size() > kAreaBytes) return nullptr;
+  if (start == nullptr) return nullptr;
+  const cpu::Code near_jump = cpu::jump(start + code.size(), next);
+  std::ranges::copy(near_jump.empty() ? cpu::far_jump(next) : near_jump, std::back_inserter(code));
+  if (used_ + code.size() > kAreaBytes) return nullptr;
   used_ += code.size();
   write_code(start, code.data(), code.size());
   return start;

@@ -1,6 +1,5 @@
 #include "guest/common/recorder.hpp"
 
-#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -9,66 +8,14 @@
 namespace launchcheck::guest {
 namespace {
 
-static_assert(std::has_unique_object_representations_v<Attempt> && sizeof(Attempt) % 8 == 0);
-
-/// An insert-only hash table that is read without a lock. Its pages are untouched until they are used. A forked child
-/// goes on with it, and with the same counters.
-struct Seen {
-  static constexpr std::size_t kBuckets = 1 << 17;
-  struct Entry {
-    Attempt attempt;
-    Remembered outcome;
-  };
-
-  const Entry* buckets[kBuckets];
-  Entry entries[protocol::kMostRecords];
-  std::size_t used;
-};
-
-constinit std::atomic<Seen*> seen = nullptr;
 constinit thread_local protocol::Counter* last_failure = nullptr;
-
-constexpr std::size_t kWords = sizeof(Attempt) / 8;
-constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-
-std::uint64_t word_of(const Attempt& attempt, std::size_t index) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, reinterpret_cast<const char*>(&attempt) + 8 * index, 8);
-  return word;
-}
-
-/// Every launch pays for this, so no product waits for another.
-std::uint64_t hash_of(const Attempt& attempt) {
-  std::uint64_t sum = 0;
-  std::uint64_t factor = 1;
-#pragma GCC unroll 16
-  for (std::size_t index = 0; index < kWords; ++index) sum += word_of(attempt, index) * (factor *= kGoldenRatio);
-  return (sum ^ (sum >> 32)) * kGoldenRatio;
-}
-
-bool are_equal(const Attempt& left, const Attempt& right) {
-  std::uint64_t difference = 0;
-#pragma GCC unroll 16
-  for (std::size_t index = 0; index < kWords; ++index) difference |= word_of(left, index) ^ word_of(right, index);
-  return difference == 0;
-}
-
-/// The bucket that holds `attempt`, or the empty one where it belongs, with what was in it.
-inline std::pair<const Seen::Entry**, const Seen::Entry*> bucket_for(Seen& table, const Attempt& attempt) {
-  for (auto index = hash_of(attempt) >> 40;; ++index) {
-    const Seen::Entry** bucket = &table.buckets[index % Seen::kBuckets];
-    const Seen::Entry* entry = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
-    if (entry == nullptr || are_equal(entry->attempt, attempt)) return {bucket, entry};
-  }
-}
 
 Dim3 size_of(const abi::Extent& extent) { return {extent.x, extent.y, extent.z}; }
 
 }  // namespace
 
 Remembered count_again(const Attempt& attempt) {
-  Seen* table = seen.load(std::memory_order_acquire);
-  const Seen::Entry* entry = table != nullptr ? bucket_for(*table, attempt).second : nullptr;
+  const auto* entry = find_attempt(attempt);
   if (entry == nullptr) return {};
   protocol::bump(entry->outcome.counter->count);
   return entry->outcome;
@@ -79,15 +26,13 @@ Remembered count_first(const Attempt& attempt, std::uint32_t id, int error) {
   if (ledger == nullptr) return {.error = error};
   const Remembered outcome{&ledger->counters[id], error};
   protocol::bump(outcome.counter->count);
-  if (seen == nullptr) seen = static_cast<Seen*>(std::calloc(1, sizeof(Seen)));
-  if (Seen* table = seen; table != nullptr && id >= protocol::kFirstId && table->used < protocol::kMostRecords) {
-    const Seen::Entry* entry = &(table->entries[table->used++] = {attempt, outcome});
-    __atomic_store_n(bucket_for(*table, attempt).first, entry, __ATOMIC_RELEASE);
-  }
+  if (attempts_seen == nullptr) attempts_seen = static_cast<AttemptTable*>(std::calloc(1, sizeof(AttemptTable)));
+  if (AttemptTable* table = attempts_seen; table != nullptr && id >= protocol::kFirstId)
+    table->insert(attempt, outcome);
   return outcome;
 }
 
-std::size_t remembered_count() { return seen != nullptr ? seen.load()->used : 0; }
+std::size_t remembered_count() { return attempts_seen != nullptr ? attempts_seen.load()->size() : 0; }
 
 Launch with_jit_settings(Launch launch) {
   const auto is_set = [](const char* variable) {

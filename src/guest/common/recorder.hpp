@@ -2,16 +2,11 @@
 
 // The calls that this process has made, so that launchcheck hears of each distinct one once.
 
-#include "guest/common/attempt.hpp"
+#include "guest/common/attempt_table.hpp"
 #include "guest/common/channel.hpp"
 #include "guest/common/stack.hpp"
 
 namespace launchcheck::guest {
-
-struct Remembered {
-  protocol::Counter* counter = nullptr;  ///< null if the attempt is new
-  int error = 0;
-};
 
 /// Counts an attempt that was seen before, with no lock and no system call.
 Remembered count_again(const Attempt& attempt);

@@ -21,9 +21,7 @@ class Bindings {
          binding = binding->older) {
       if (binding->callers.holds(caller)) return binding->function;
     }
-    void* function = nullptr;
-    discreetly([&] { function = bind(name, caller); });
-    return function;
+    return bind_discreetly(name, caller);
   }
 
  private:
@@ -32,6 +30,12 @@ class Bindings {
     void* function;
     const Binding* older;
   };
+
+  __attribute__((cold, noinline)) void* bind_discreetly(const char* name, const void* caller) {
+    void* function = nullptr;
+    discreetly([&] { function = bind(name, caller); });
+    return function;
+  }
 
   void* bind(const char* name, const void* caller) {
     void* function = next_definition(name, caller);
@@ -46,9 +50,16 @@ class Bindings {
   std::atomic<const Binding*> newest_ = nullptr;
 };
 
-template <typename... Args>
-int forward(int (*hook)(hooks::Real<Args...>, Args...), void* real, Args... args) {
-  return real != nullptr ? hook(reinterpret_cast<hooks::Real<Args...>>(real), args...) : kNotSupported;
+template <auto TheHook, typename... Args>
+__attribute__((noinline)) int call_apart(hooks::Real<Args...> real, Args... args) {
+  return TheHook(real, args...);
+}
+
+template <auto TheHook, typename... Args>
+int forward(void* real, Args... args) {
+  if (real == nullptr) return kNotSupported;
+  const auto function = reinterpret_cast<hooks::Real<Args...>>(real);
+  return hooks::kIsHot<TheHook> ? TheHook(function, args...) : call_apart<TheHook, Args...>(function, args...);
 }
 
 template <typename... Args>
@@ -72,10 +83,10 @@ using Argument = std::tuple_element_t<Index, decltype(arguments_of(TheHook))>;
 #define LIST_11(F, hook) LIST_10(F, hook), F(hook, 10)
 #define PARAMETER(hook, index) Argument<hooks::hook, index> argument##index
 #define ARGUMENT(hook, index) argument##index
-#define FORWARD(hook, real, ...) forward(hooks::hook, real __VA_OPT__(, ) __VA_ARGS__)
+#define FORWARD(hook, real, ...) forward<hooks::hook>(real __VA_OPT__(, ) __VA_ARGS__)
 
 #define LAUNCHCHECK_EXPORT(name, hook, count)                                                              \
-  extern "C" __attribute__((visibility("default"))) int name(LIST_##count(PARAMETER, hook)) {              \
+  extern "C" __attribute__((visibility("default"), flatten)) int name(LIST_##count(PARAMETER, hook)) {     \
     static constinit Bindings bindings;                                                                    \
     return FORWARD(hook, bindings.find(#name, __builtin_return_address(0)), LIST_##count(ARGUMENT, hook)); \
   }

@@ -59,8 +59,8 @@
   X(cuCtxDestroy_v2, unload, 1) \
   X(cudaLaunchKernel, runtime_launch, 6) \
   X(cudaLaunchKernel_ptsz, runtime_launch, 6) \
-  X(__cudaLaunchKernel, runtime_launch, 6) \
-  X(__cudaLaunchKernel_ptsz, runtime_launch, 6) \
+  X(__cudaLaunchKernel, stub_launch, 6) \
+  X(__cudaLaunchKernel_ptsz, stub_launch, 6) \
   X(cudaLaunchCooperativeKernel, runtime_launch_cooperative, 6) \
   X(cudaLaunchCooperativeKernel_ptsz, runtime_launch_cooperative, 6) \
   X(cudaLaunchKernelExC, runtime_launch_ex, 3) \

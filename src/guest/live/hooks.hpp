@@ -54,6 +54,8 @@ Hook<void*> unload;
 
 // The runtime API.
 Hook<const void*, Extent, Extent, void**, std::size_t, void*> runtime_launch, runtime_launch_cooperative;
+/// Only nvcc's stubs call it, for a `<<<>>>` launch.
+Hook<const void*, Extent, Extent, void**, std::size_t, void*> stub_launch;
 Hook<const abi::RuntimeConfig*, const void*, void**> runtime_launch_ex;
 Hook<void*, void*, void*, std::size_t, const abi::KernelNode*> runtime_add_node;
 Hook<void*, const abi::KernelNode*> runtime_set_node;
@@ -69,5 +71,22 @@ Hook<void**, const void*> get_kernel;
 /// The real ones return nothing, and their callers ignore the result.
 Hook<void*, const void*, char*, const char*, int, void*, void*, void*, void*, void*> register_function;
 Hook<void*> end_registration;
+
+/// Whether programs pass this hook at every launch. The driver's own work leaves the processor's caches cold, so each
+/// further function on the way costs more than its instructions do: such a hook is inlined whole where it is entered.
+template <auto TheHook>
+inline constexpr bool kIsHot = false;
+template <>
+inline constexpr bool kIsHot<launch> = true;
+template <>
+inline constexpr bool kIsHot<runtime_launch> = true;
+template <>
+inline constexpr bool kIsHot<stub_launch> = true;
+template <>
+inline constexpr bool kIsHot<runtime_launch_ex> = true;
+template <>
+inline constexpr bool kIsHot<pop_configuration> = true;
+template <>
+inline constexpr bool kIsHot<get_last_error> = true;
 
 }  // namespace launchcheck::guest::hooks

@@ -23,6 +23,7 @@ struct Thunks;
 template <typename... Args, int (*TheHook)(hooks::Real<Args...>, Args...)>
 struct Thunks<TheHook> {
   static constexpr std::size_t kSlots = 32;
+  static constexpr std::size_t kInlinedSlots = 4;
   static inline std::atomic<void*> reals[kSlots];
 
   template <std::size_t Slot>
@@ -30,9 +31,23 @@ struct Thunks<TheHook> {
     return TheHook(reinterpret_cast<hooks::Real<Args...>>(reals[Slot].load(std::memory_order_acquire)), args...);
   }
 
+  template <std::size_t Slot>
+  __attribute__((hot, flatten)) static int inlined_thunk(Args... args) {
+    return thunk<Slot>(args...);
+  }
+
+  template <std::size_t Slot>
+  static constexpr hooks::Real<Args...> thunk_of() {
+    if constexpr (hooks::kIsHot<TheHook> && Slot < kInlinedSlots) {
+      return inlined_thunk<Slot>;
+    } else {
+      return thunk<Slot>;
+    }
+  }
+
   template <std::size_t... Slots>
   static constexpr std::array<hooks::Real<Args...>, kSlots> all(std::index_sequence<Slots...> /*slots*/) {
-    return {thunk<Slots>...};
+    return {thunk_of<Slots>()...};
   }
 
   static void* wrap(void* real) {

@@ -164,10 +164,11 @@ bool leave_runtime(int result) {
   return result != kSuccess || !runtime_call.driver.was_reached;
 }
 
-void runtime_answered(Attempt attempt, int result) {
+void runtime_answered(const Attempt& attempt, int result) {
   const RuntimeCall& call = runtime_call;
-  attempt.function = call.function;
-  observe(attempt, result,
+  Attempt named = attempt;
+  named.function = call.function;
+  observe(named, result,
           {call.driver.function, call.function, true, call.chevrons, call.driver.error, call.driver.failed_module,
            call.driver.failed_lookup, nullptr, nullptr, call.driver.stream, call.driver.plea});
 }
@@ -188,12 +189,15 @@ void stamp(Attempt& attempt) {
   attempt.epoch = epoch.load(std::memory_order_relaxed);
 }
 
-bool count_repeated_success(const Attempt& stamped) {
-  if (count_again(stamped).counter == nullptr) return false;
-  runtime_call.driver.function = stamped.function;
+bool has_current_stamp(const Attempt& attempt) {
+  return attempt.epoch == epoch.load(std::memory_order_relaxed) && attempt.context == current_context();
+}
+
+void count_success(const AttemptTable::Entry& known) {
+  protocol::bump(known.outcome.counter->count);
+  runtime_call.driver.function = known.attempt.function;
   runtime_call.driver.error = kSuccess;
   runtime_call.driver.was_reached = true;
-  return true;
 }
 
 void driver_answered(const Attempt& attempt, int result, void* stream, std::optional<std::uint32_t> plea) {

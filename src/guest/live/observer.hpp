@@ -2,7 +2,7 @@
 
 // What the hooks saw, turned into records. A launch through the runtime passes two hooks, and gives one record.
 
-#include "guest/common/attempt.hpp"
+#include "guest/common/attempt_table.hpp"
 
 namespace launchcheck::guest {
 
@@ -18,7 +18,7 @@ void mark_chevron_launch();
 /// if the driver's hook has not recorded the call, so that runtime_answered() must.
 void enter_runtime(const void* function);
 bool leave_runtime(int result);
-void runtime_answered(Attempt attempt, int result);
+__attribute__((cold, noinline)) void runtime_answered(const Attempt& attempt, int result);
 
 /// These two enclose a stub's look-up of its kernel, whose failure is left for the launch that follows to report.
 void enter_lookup();
@@ -26,8 +26,9 @@ void leave_lookup(const void* host_function);
 
 /// Adds what gives the attempt's handle its meaning.
 void stamp(Attempt& attempt);
-/// The short way for a launch that has succeeded. False if it is new, and driver_answered() must follow.
-bool count_repeated_success(const Attempt& stamped);
+bool has_current_stamp(const Attempt& attempt);
+/// The short way for a launch that has succeeded before, and has again.
+void count_success(const AttemptTable::Entry& known);
 /// A driver call has returned. `attempt.function` is a CUfunction or a CUkernel.
 void driver_answered(const Attempt& attempt, int result, void* stream,
                      std::optional<std::uint32_t> plea = std::nullopt);

@@ -17,6 +17,15 @@ int device_attribute(int device, abi::DeviceAttribute which) {
   return value;
 }
 
+using ContextGetter = int (*)(void**);
+
+__attribute__((cold, noinline)) ContextGetter find_context_getter() {
+  const int saved = errno;
+  const auto found = reinterpret_cast<ContextGetter>(driver_symbol("cuCtxGetCurrent"));
+  errno = saved;
+  return found;
+}
+
 int current_device() {
   int device = 0;
   if (current_context() != nullptr) ask_driver("cuCtxGetDevice", &device);
@@ -44,14 +53,11 @@ std::optional<std::int64_t> parameter_bytes(const void* function) {
 }  // namespace
 
 const void* current_context() {
-  static std::atomic<int (*)(void**)> get_current = nullptr;
-  if (get_current.load(std::memory_order_relaxed) == nullptr) {
-    const int saved = errno;
-    get_current = reinterpret_cast<int (*)(void**)>(driver_symbol("cuCtxGetCurrent"));
-    errno = saved;
-  }
+  static constinit std::atomic<ContextGetter> getter = nullptr;
+  ContextGetter get = getter.load(std::memory_order_relaxed);
+  if (get == nullptr) getter = get = find_context_getter();
   void* context = nullptr;
-  if (const auto ask = get_current.load(std::memory_order_relaxed)) ask(&context);
+  if (get != nullptr) get(&context);
   return context;
 }
 

@@ -32,12 +32,24 @@ int observed(const abi::GraphNode* node, Call call) {
   return observed(node != nullptr && node->type == abi::GraphNode::kKernel ? &node->kernel : nullptr, call);
 }
 
+__attribute__((cold, noinline)) void plain_launch_answered(Extent grid, Extent block, std::size_t smem, int result) {
+  runtime_answered({.dynamic_smem = smem, .grid = grid, .block = block}, result);
+}
+
 }  // namespace
 
 int runtime_launch(Real<const void*, Extent, Extent, void**, std::size_t, void*> real, const void* function,
                    Extent grid, Extent block, void** arguments, std::size_t smem, void* stream) {
-  const auto describe = [&] { return Attempt{.dynamic_smem = smem, .grid = grid, .block = block}; };
-  return observed(function, describe, [&] { return real(function, grid, block, arguments, smem, stream); });
+  enter_runtime(function);
+  const int result = real(function, grid, block, arguments, smem, stream);
+  if (leave_runtime(result)) plain_launch_answered(grid, block, smem, result);
+  return result;
+}
+
+int stub_launch(Real<const void*, Extent, Extent, void**, std::size_t, void*> real, const void* function, Extent grid,
+                Extent block, void** arguments, std::size_t smem, void* stream) {
+  expect_chevron_launch();
+  return runtime_launch(real, function, grid, block, arguments, smem, stream);
 }
 
 int runtime_launch_cooperative(Real<const void*, Extent, Extent, void**, std::size_t, void*> real, const void* function,
@@ -100,9 +112,8 @@ int get_last_error(Real<> real) {
 }
 
 int pop_configuration(Real<void*, void*, void*, void*> real, void* grid, void* block, void* smem, void* stream) {
-  const int result = real(grid, block, smem, stream);
-  if (result == 0) expect_chevron_launch();
-  return result;
+  expect_chevron_launch();
+  return real(grid, block, smem, stream);
 }
 
 int get_kernel(Real<void**, const void*> real, void** handle, const void* host_function) {

@@ -20,8 +20,12 @@ namespace {
 bool patch_runtime(const LoadedObject& object, const ObjectFile& file, bool names_only) {
   Patcher patcher(object);
   int essentials = 0;
+  // From CUDA 13, which dropped the second function, every stub launches through the first.
+  const bool stubs_mark_themselves = !names_only && file.has_symbol("__cudaLaunchKernel") &&
+                                     !file.has_symbol("cudaLaunchCooperativeKernelMultiDevice");
   file.for_each_cuda_function([&](std::string_view name, std::span<unsigned char> code) {
     if (!has_hook(name) || (names_only && (!name.starts_with("__") || name.starts_with("__cudaLaunch")))) return;
+    if (stubs_mark_themselves && name == "__cudaPopCallConfiguration") return;
     if (!Patcher::is_redirected(code)) {
       void* original = patcher.keep_original(code);
       void* hook = original != nullptr ? hooked(name, original) : nullptr;

@@ -42,7 +42,6 @@ struct AttemptBytes {
 struct Aids {
   std::map<std::pair<std::uint64_t, const void*>, KernelLimits> limits;  ///< by context and handle
   std::unordered_map<Attempt, Aid, AttemptBytes, AttemptBytes> given;    ///< with the context as the site
-  std::uint64_t changes = 0;
 };
 
 std::optional<KernelLimits> limits_of(const void* handle) {
@@ -82,7 +81,7 @@ Aid find_aid(const Attempt& attempt, void* stream, bool is_sound) {
   if (limits && limits->hold(attempt)) return {};
   if (const auto given = aids.given.find(key); given != aids.given.end()) return given->second;
   if (!limits && !is_sound && module_of(attempt.function) == nullptr) return {};
-  const std::uint64_t changes = aids.changes;
+  const std::uint32_t version = aids_version;
   held.unlock();
 
   constexpr int kRelaxedCapture = 2;
@@ -93,7 +92,7 @@ Aid find_aid(const Attempt& attempt, void* stream, bool is_sound) {
   if (is_relaxed) ask_driver("cuThreadExchangeStreamCaptureMode", &capture_mode);
 
   held.lock();
-  if (!limits || changes != aids.changes) return aid;
+  if (!limits || version != aids_version) return aid;
   aids.limits.try_emplace({key.site, attempt.function}, *limits);
   if (aids.given.size() >= protocol::kMostLaunches) aids.given.clear();
   if (aid.plea) aids.given.try_emplace(key, aid);
@@ -104,14 +103,14 @@ Aid find_aid(const Attempt& attempt, void* stream, bool is_sound) {
 
 Aid aid_for(const Attempt& attempt, void* stream, bool is_sound) {
   Aid aid;
-  discreetly([&] { aid = find_aid(attempt, stream, is_sound); });
+  if (is_rescuing()) discreetly([&] { aid = find_aid(attempt, stream, is_sound); });
   return aid;
 }
 
 void forget_aids() {
   const std::lock_guard held(guest_lock());
-  Aids& aids = lasting_state<Aids>();
-  aids = {.changes = aids.changes + 1};
+  lasting_state<Aids>() = {};
+  ++aids_version;
 }
 
 }  // namespace launchcheck::guest

@@ -2,6 +2,8 @@
 
 // A launch is checked before it is made, since a failed one would already have spoilt a stream capture.
 
+#include <atomic>
+
 #include "guest/common/attempt.hpp"
 
 namespace launchcheck::guest {
@@ -13,8 +15,11 @@ struct Aid {
   int unaided_error = 0;  ///< set only if a raised attribute may have changed the driver's
 };
 
-/// Makes the launch fit if it would fail and can be cured. Unless `is_sound`, the driver is asked only about a handle
-/// that it was seen to give out.
+/// Grows whenever the aids are forgotten.
+inline constinit std::atomic<std::uint32_t> aids_version = 1;
+
+/// Under `--rescue`, makes the launch fit if it would fail and can be cured. Unless `is_sound`, the driver is asked
+/// only about a handle that it was seen to give out.
 Aid aid_for(const Attempt& attempt, void* stream, bool is_sound);
 
 /// Handles or attributes have changed.
