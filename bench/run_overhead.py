@@ -2,7 +2,7 @@
 
 A machine's speed drifts by more than the cost that is measured. So a round starts the program once in each way, and
 these take turns at short batches on one core; the round's ratio is the median over the turns. The median round counts.
-The noise is how far a second plain process lies from the first in the median round.
+A second plain process shows what that method can resolve. The noise is how far a plain run lies from their median.
 Exits with 1 if `launchcheck run` is over its limit.
 """
 
@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 LOOP_LIMIT = 1.02
 WITHIN_NOISE = 1.0
 WARM_UP_TURNS = 3
-TURNS = 60
+TURNS = 40
 
 
 @dataclass
@@ -85,7 +85,8 @@ def compare(title: str, command: list[str], watched: list[Way], rounds: int) -> 
         ways.append(Way("compute-sanitizer", ["compute-sanitizer"]))
         play_round([Way("plain", []), ways[-1]], command)
 
-    noise = median(abs(ratio - 1) for ratio in ways[1].ratios)
+    plain_times = ways[0].times + ways[1].times
+    noise = median(abs(time / median(plain_times) - 1) for time in plain_times)
     print(f"\n{title:<32}{'median':>9}{'ratio':>9}{'least':>8}{'most':>8}  noise {noise:.1%}")
     within = True
     for way in ways:

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "guest/common/channel.hpp"
+#include "guest/common/discretion.hpp"
 #include "guest/common/python_api.hpp"
 #include "guest/common/stack.hpp"
 
@@ -22,7 +23,6 @@ namespace {
 
 constexpr char kObserverScript[] =
 #include "embedded/triton_observer.py.inc"
-#include "guest/common/discretion.hpp"
     ;
 
 constinit std::atomic<void*> observed_interpreter = nullptr;

@@ -40,6 +40,8 @@ constinit thread_local RuntimeCall runtime_call;
 /// A stub whose look-up failed launches a null handle; this names its kernel.
 constinit thread_local const void* last_looked_up = nullptr;
 std::atomic<std::uint32_t> epoch = 0;
+/// With one GPU, a plain launch that succeeds is the same record in any context.
+std::atomic<bool> context_matters = true;
 
 /// All that is known of one attempt beside its shape.
 struct Circumstances {
@@ -117,6 +119,7 @@ protocol::Counter* record_first(const Attempt& attempt, const std::function<prot
 }
 
 void record_success(const Attempt& attempt, const Circumstances& known) {
+  context_matters = !has_one_gpu();
   record_first(attempt, [&] {
     return describe(attempt, known, Stack(host_function_of(known.runtime_function), known.plea.has_value()));
   });
@@ -190,7 +193,8 @@ void stamp(Attempt& attempt) {
 }
 
 bool has_current_stamp(const Attempt& attempt) {
-  return attempt.epoch == epoch.load(std::memory_order_relaxed) && attempt.context == current_context();
+  return attempt.epoch == epoch.load(std::memory_order_relaxed) &&
+         (!context_matters.load(std::memory_order_relaxed) || attempt.context == current_context());
 }
 
 void count_success(const AttemptTable::Entry& known) {

@@ -86,6 +86,11 @@ std::optional<protocol::RealDevice> current_real_device() {
       library ? library->path() : ""};
 }
 
+bool has_one_gpu() {
+  int count = 0;
+  return ask_driver("cuDeviceGetCount", &count) && count == 1;
+}
+
 bool gpus_are_alike() {
   int count = 0;
   ask_driver("cuDeviceGetCount", &count);

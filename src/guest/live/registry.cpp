@@ -62,7 +62,9 @@ void remember_driver_kernel(const void* handle, const void* module, const char* 
 }
 
 void remember_driver_alias(const void* function, const void* kernel) {
-  put(&Registry::driver_kernels, function, get(&Registry::driver_kernels, kernel));
+  const std::lock_guard held(guest_lock());
+  auto& kernels = registry().driver_kernels;
+  kernels[function] = kernels[kernel];  // in place, as cuDNN asks again for each launch
 }
 
 void remember_old_style_launch(const Attempt& attempt) {
