@@ -18,7 +18,8 @@
 # These need CUDA, and use this machine's nvcc, Python and pytest:
 #
 #   make bench          time a dry run, `doctor`, growth, and reading libraries; WHEEL=PATH adds a wheel; needs no GPU
-#   make gpu-test       test and time `launchcheck run` on a GPU; LAUNCHCHECK=PATH uses a program already built
+#   make gpu-test       test on a GPU; LAUNCHCHECK=PATH uses a program already built
+#   make gpu-bench      time `launchcheck run` and `--rescue` on a GPU; likewise
 #   make gpu-programs   build the programs that it watches; NVCC12=PATH adds CUDA 12, NEWER_NVCC=PATH PTX that is too new
 
 BUILD ?= build
@@ -35,7 +36,7 @@ GPU_TESTED := $(or $(LAUNCHCHECK),$(PROGRAM))
 FILLS_THE_GPU := tests/gpu/test_settings.py
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo install archive release release-test test sanitize fuzz package-test cluster-test compare bench gpu-test gpu-programs lint tools frameworks clean
+.PHONY: all demo install archive release release-test test sanitize fuzz package-test cluster-test compare bench gpu-test gpu-bench gpu-programs lint tools frameworks clean
 .NOTPARALLEL:
 
 all:
@@ -105,13 +106,17 @@ bench: all frameworks
 	$(if $(WHEEL),$(PYTHON) bench/wheel.py --launchcheck $(PROGRAM) $(WHEEL))
 	$(PYTHON) bench/reading.py --launchcheck $(PROGRAM)
 
-# The benchmark runs even if a test fails, so that one run shows everything.
+# In these two, the second step runs even if the first fails, so that one run shows everything.
 gpu-test: gpu-programs
 	@status=0; \
 	LAUNCHCHECK="$(GPU_TESTED)" GPU_PROGRAMS="$(GPU_PROGRAMS)" \
 	  $(PYTHON) -m pytest --tb=short $(PYTEST_FLAGS) tests/gpu --ignore $(FILLS_THE_GPU) || status=1; \
 	LAUNCHCHECK="$(GPU_TESTED)" GPU_PROGRAMS="$(GPU_PROGRAMS)" \
 	  $(PYTHON) -m pytest --tb=short $(FILLS_THE_GPU) || status=1; \
+	exit $$status
+
+gpu-bench: gpu-programs
+	@status=0; \
 	$(PYTHON) bench/run_overhead.py --launchcheck "$(GPU_TESTED)" --programs "$(GPU_PROGRAMS)" || status=1; \
 	$(PYTHON) bench/rescue_cost.py --launchcheck "$(GPU_TESTED)" --programs "$(GPU_PROGRAMS)" || status=1; \
 	exit $$status

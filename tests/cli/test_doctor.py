@@ -197,6 +197,7 @@ def test_numba_beside_a_numpy_that_it_cannot_use(doctor, maker, numba, numpy, fa
     entry = doctor(*packages, *(distribution(*pin, {}) for pin in versions.items()), status=int(fails))["numba-cuda"]
     commands = [finding["fixes"][0]["command"] for finding in entry["findings"]]
     assert commands == ['pip install "numpy<2.5"'] * fails
+    assert ("no attribute 'row_stack'" in str([finding["notes"] for finding in entry["findings"]])) == fails
 
 
 def test_bitsandbytes_loads_the_file_for_pytorchs_cuda(doctor, maker):

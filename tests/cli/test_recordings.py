@@ -39,6 +39,14 @@ def test_a_setting_of_the_process_is_named_as_the_cause(launchcheck, name, rule,
     assert (rules(failure)[0], failure["runtime_error"]) == (rule, error)
 
 
+def test_a_rescue(launchcheck, nvcc, tmp_path):
+    command = replaying(DATA / "recordings" / "rescue.jsonl")
+    ended = launchcheck("run", "--rescue", "--format", "json", "--", *command, env={"XDG_CACHE_HOME": tmp_path}, status=0)
+    (verdict,) = [verdict for verdict in json.loads(ended.stderr)["verdicts"] if verdict.get("rescued")]
+    assert (verdict["kernel"], verdict["regs"], rules(verdict, "warning")) == ("mix(float*, int)", 96, ["registers"])
+    assert "64 registers a thread" in str(verdict["findings"][0]["notes"])
+
+
 def test_a_python_line(launchcheck):
     (failure,) = replay(launchcheck, "cupy")
     assert (failure["location"]["file"], failure["location"]["line"]) == ("./cupy_job.py", 9)

@@ -205,6 +205,11 @@ def test_a_twin_that_the_driver_refuses_leaves_a_plan(live):
     assert live(*steps, ptx=HEAVY_PTX.replace("gain", "unlisted"), status=0)["printed"] == ["0", "0"]
 
 
+def test_a_launch_that_has_repeated_is_rescued_once_it_no_longer_fits(live):
+    report = live("opt-in=60000", "shared=60000", "repeat=5", "plain", "opt-in=100", "plain")
+    assert (report["launches"], report["rescued_launches"], report["failed_launches"]) == (10, 5, 0)
+
+
 def test_a_raised_attribute_hides_nothing(live):
     steps = ["kernel=_Z5lightPf", "shared=60000", "plain", "shared=50000", "plain", "shared=300000", "plain"]
     report = live(*steps, "opt-in=1000", "shared=60000", "plain", "opt-in=60000", "elsewhere", status=1)

@@ -161,6 +161,21 @@ def test_a_handle_that_is_used_again_names_its_new_kernel(watch):
     assert [(verdict["symbol"], verdict["regs"]) for verdict in failures(report)] == [(HEAVY, 96)]
 
 
+@pytest.mark.parametrize(
+    ("before", "change", "outcomes"),
+    [
+        ([], ["block=64"], [(LIGHT, "sm_90", True, 5)] * 2),
+        ([], ["shared=16"], [(LIGHT, "sm_90", True, 5)] * 2),
+        ([f"library-kernel={LIGHT}"], ["device=1"], [(LIGHT, "sm_75", True, 5), (LIGHT, "sm_90", True, 5)]),
+        ([], ["unload", "device=0", f"kernel={HEAVY}"], [(HEAVY, "sm_90", True, 5), (LIGHT, "sm_90", True, 5)]),
+        (["opt-in=60000", "shared=60000"], ["opt-in=100"], [(LIGHT, "sm_90", False, 5), (LIGHT, "sm_90", True, 5)]),
+    ],
+)
+def test_a_launch_that_has_repeated_is_not_taken_for_the_next(watch, before, change, outcomes):
+    report = watch("steps", *before, "repeat=5", "plain", *change, "plain")
+    assert sorted((v["symbol"], v["arch"], v["launches"], v["count"]) for v in report["verdicts"]) == outcomes
+
+
 def test_python_gives_its_own_line(watch):
     script = SOURCES / "through_ctypes.py"
     report = watch(sys.executable, script, status=1)
