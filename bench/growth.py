@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 USUAL = 10_000
+# What has to be compiled or installed comes in smaller numbers.
+ROWS_TO_A_COMPILED_KERNEL, ROWS_TO_A_PACKAGE = 2000, 50
 GROWTH_LIMIT = 15
 ALL_GPUS_LIMIT, ALL_GPUS_MEGABYTES = 3, 300
 WORK = [
@@ -26,10 +28,20 @@ WORK = [
     "compat old.log",
     "explain paste.txt",
     "run --dry --gpu T4 -- ../launches {count}",
+    "pressure kernels.cubin",
+    "fit kernels.cu --kernel heavy0 --gpu T4 --block 1024",
+    "doctor site-packages --gpu T4",
 ]
 LAUNCHES = """#include <cstdlib>
 __global__ void kernel() {}
 int main(int, char** words) { for (int grid = std::atoi(words[1]); grid > 0; --grid) kernel<<<grid, 32>>>(); }
+"""
+HEAVY_KERNEL = """__global__ void heavy{}(float* p, int n) {{
+  float a[70];
+  for (int j = 0; j < 70; ++j) a[j] = p[threadIdx.x + j * 1024];
+  _Pragma("unroll 1") for (int r = 0; r < n; ++r) for (int j = 0; j < 70; ++j) a[j] = a[j] * a[(j + 1) % 70] + 1;
+  for (int j = 0; j < 70; ++j) p[threadIdx.x + j * 1024] = a[j];
+}}
 """
 
 
@@ -49,6 +61,15 @@ def cost_of(command: list[str], folder: Path) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
+def write_package(site: Path, name: str) -> None:
+    info = site / f"{name}-1.0.dist-info"
+    info.mkdir(parents=True)
+    (site / name).mkdir()
+    shutil.copy(ROOT / "examples" / "blur.fatbin", site / name)
+    (info / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
+    (info / "RECORD").write_text(f"{name}/blur.fatbin,,\n")
+
+
 def write_inputs(folder: Path, count: int) -> None:
     entry = "ptxas info    : Compiling entry function '_Z7k{:06}Pf' for 'sm_75'\nptxas info    : Used {} registers\n"
     lines = {
@@ -56,6 +77,7 @@ def write_inputs(folder: Path, count: int) -> None:
         "new.log": ("", (entry.format(i, 22 + i % 60) for i in range(count))),
         "named.csv": ("kernel,block\n", (f"k{i:06},256\n" for i in range(count))),
         "numbers.csv": ("gpu,regs,block\n", (f"T4,{20 + i % 60},{32 + i % 992}\n" for i in range(count))),
+        "kernels.cu": ("", map(HEAVY_KERNEL.format, range(count // ROWS_TO_A_COMPILED_KERNEL))),
         "paste.txt": ("cudaErrorLaunchOutOfResources\n", (f"step {i}: cuda memory 12 MB\n" for i in range(count))),
     }
     folder.mkdir()
@@ -63,6 +85,9 @@ def write_inputs(folder: Path, count: int) -> None:
         with (folder / name).open("w") as file:
             file.write(first)
             file.writelines(rest)
+    subprocess.run(["nvcc", "-arch=sm_75", "-cubin", "-lineinfo", "kernels.cu"], cwd=folder, check=True)
+    for number in range(count // ROWS_TO_A_PACKAGE):
+        write_package(folder / "site-packages", f"package{number}")
 
 
 def check_growth(program: str, folder: Path) -> bool:

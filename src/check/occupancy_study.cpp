@@ -24,11 +24,12 @@ CurvePoint point_at(const Situation& at, BlockDemand demand, std::int64_t BlockD
   return {value, occupancy.blocks_per_sm, occupancy.fraction};
 }
 
-Curve curve_of(const Situation& at, const Sweep& sweep) {
+Curve curve_of(const Situation& at, const Sweep& sweep, bool for_chart) {
   const BlockDemand demand = at.demand();
   const auto point = [&](std::int64_t value) { return point_at(at, demand, sweep.member, value); };
   Curve curve{sweep.quantity, demand.*sweep.member};
-  for (auto value = sweep.first; value <= sweep.last; value += sweep.step) curve.points.push_back(point(value));
+  for (auto value = sweep.first; for_chart && value <= sweep.last; value += sweep.step)
+    curve.points.push_back(point(value));
 
   const auto blocks = point(curve.current).blocks_per_sm;
   const auto unit = sweep.cliff_step;
@@ -59,7 +60,7 @@ void find_best_blocks(const Situation& at, OccupancyStudy& study) {
 
 }  // namespace
 
-OccupancyStudy study_occupancy(Scenario scenario) {
+OccupancyStudy study_occupancy(Scenario scenario, bool for_charts) {
   OccupancyStudy study;
   Launch& launch = scenario.launch;
   const Situation at(scenario);
@@ -89,7 +90,7 @@ OccupancyStudy study_occupancy(Scenario scenario) {
        {Sweep{"block", &BlockDemand::threads, kWarpSize, arch.max_threads_per_block, kWarpSize, kWarpSize},
         Sweep{"regs", &BlockDemand::regs, regs_step, arch.regs_per_thread, regs_step, 1},
         Sweep{"smem", &BlockDemand::smem, 0, arch.smem_per_block_optin, smem_step, arch.smem_alloc_unit}}) {
-    study.curves.push_back(curve_of(at, sweep));
+    study.curves.push_back(curve_of(at, sweep, for_charts));
   }
   return study;
 }

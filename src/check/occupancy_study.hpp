@@ -18,7 +18,7 @@ struct CurvePoint {
 struct Curve {
   std::string_view quantity;  ///< "block", "regs" or "smem"
   std::int64_t current = 0;
-  std::vector<CurvePoint> points;  ///< evenly spaced
+  std::vector<CurvePoint> points;  ///< evenly spaced; only for a chart
   /// The nearest values below and above at which an SM holds another number of blocks.
   std::optional<CurvePoint> cliff_below;
   std::optional<CurvePoint> cliff_above;
@@ -35,6 +35,6 @@ struct OccupancyStudy {
   std::vector<Curve> curves;  ///< none where the kernel's numbers are unknown
 };
 
-OccupancyStudy study_occupancy(Scenario scenario);
+OccupancyStudy study_occupancy(Scenario scenario, bool for_charts = false);
 
 }  // namespace launchcheck

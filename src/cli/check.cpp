@@ -63,8 +63,10 @@ int run_check(const Arguments& arguments) {
     write_summary(output, arguments, request, verdicts, warnings);
   }
   output.finish();
-  return fails_strictly(arguments, verdicts, !warnings.empty()) ? kExitLaunchFails
-                                                                : exit_status(standing_of(request, verdicts));
+  const Standing standing = standing_of(request, verdicts);
+  if (!fails_strictly(arguments, verdicts, !warnings.empty())) return exit_status(standing);
+  if (standing != Standing::kFails) std::fputs("error: --strict fails a warning or an unknown verdict\n", stderr);
+  return kExitLaunchFails;
 }
 
 }  // namespace

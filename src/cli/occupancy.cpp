@@ -12,7 +12,9 @@ int run_occupancy(const Arguments& arguments) {
   const Request request = request_from(arguments, warnings);
   const auto scenarios = scenarios_of(request, warnings);
   std::vector<OccupancyStudy> studies(scenarios.size());
-  parallel_for(scenarios.size(), [&](std::size_t index) { studies[index] = study_occupancy(scenarios[index]); });
+  const bool for_charts = scenarios.size() <= kMostCharted;
+  parallel_for(scenarios.size(),
+               [&](std::size_t index) { studies[index] = study_occupancy(scenarios[index], for_charts); });
   show_warnings(warnings);
   Output output = open_report(arguments);
   if (arguments.format() == "json") {

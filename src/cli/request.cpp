@@ -11,6 +11,7 @@
 #include "hardware/gpu_search.hpp"
 #include "hardware/host_cpu.hpp"
 #include "model/columns.hpp"
+#include "model/values.hpp"
 #include "read/text/baseline.hpp"
 #include "read/text/compile_commands.hpp"
 #include "read/text/decode.hpp"
@@ -138,6 +139,12 @@ Request request_from(const Arguments& arguments, Warnings& warnings) {
   Request request{.settings = settings_from(arguments),
                   .kernel_patterns = arguments.values("kernel"),
                   .gpus = gpus_from(arguments)};
+  for (const std::string_view option : {"grid", "block"}) {
+    for (const std::string& size : arguments.values(option)) {
+      if (size.starts_with("1,") && shape_may_be_a_number(size))
+        warnings.push_back(formatted("--{} {} is read as a shape; write a number without a comma", option, size));
+    }
+  }
   auto tables = arguments.values("launches");
   std::vector<std::string> inputs;
   for (const auto& path : arguments.operands)

@@ -89,6 +89,14 @@ void mark_specialised(SurveyedFile& file) {
   file.optional |= is_only_specific(general);
 }
 
+/// nvcc's link step adds an empty module for its default target, which must not pass for support of that GPU.
+void drop_idle_families(SurveyedFile& file) {
+  if (file.families.size() < 2) return;
+  const auto idle = std::ranges::stable_partition(
+      file.families, [](const ModuleFamily& family) { return !has_no_kernels(family.modules); });
+  if (idle.size() < file.families.size()) file.families.erase(idle.begin(), idle.end());
+}
+
 SurveyedFile survey_file(const std::vector<const Module*>& modules, const SpecialFile* special, Warnings& warnings) {
   const Module& first = *modules.front();
   const std::string& name = first.file;
@@ -125,8 +133,7 @@ SurveyedFile survey_file(const std::vector<const Module*>& modules, const Specia
   if (unread > 0)
     warnings.push_back(formatted("{}: {} with no image that can be read, such as LTO IR, not judged", name,
                                  counted(unread, "module")));
-  if (!modules.front()->lists_all_images)
-    warnings.push_back(name + ": this input does not show all of the build's PTX, so more GPUs may work");
+  if (!file.chooses_its_kernels) drop_idle_families(file);
   if (!file.families.empty()) mark_specialised(file);
   return file;
 }
@@ -210,10 +217,15 @@ std::vector<Alternatives> survey_code(const std::vector<Input>& inputs, std::vec
     }
     move_aside(by_file, set_aside);
     std::map<std::string, Alternatives> by_stem;
+    std::vector<std::string> may_hide_ptx;
     for (const auto& [name, modules] : by_file) {
+      if (!modules.front()->lists_all_images) may_hide_ptx.emplace_back(name);
       SurveyedFile file = survey_file(modules, special_among(by_file, name), warnings);
       if (!file.families.empty()) by_stem[variant_stem(file.name)].push_back(std::move(file));
     }
+    if (!may_hide_ptx.empty())
+      warnings.push_back(list_in_words(may_hide_ptx, 1) +
+                         ": this input does not show all of the build's PTX, so more GPUs may work");
     for (auto& [stem, files] : by_stem) groups.push_back(std::move(files));
   }
   return groups;

@@ -222,8 +222,8 @@ void add_build_cures(const KernelHandle& lacking, const std::optional<Version>& 
       answer.cures.push_back(advice_for(finding.fixes[0]));
   }
   answer.cures.push_back(formatted(
-      "for PyTorch and its extensions, build with `TORCH_CUDA_ARCH_LIST=\"{}\"`, or install a wheel for CUDA {} that "
-      "lists it",
+      "for PyTorch and its extensions, build with `TORCH_CUDA_ARCH_LIST=\"{}\"` beside your other targets, or install "
+      "a wheel for CUDA {} that lists it",
       arch.capability.dotted(),
       arch.last_toolkit ? arch.last_toolkit->text() + " or earlier" : arch.first_toolkit.text() + " or later"));
 }

@@ -34,6 +34,11 @@ std::string template_of(const std::string& symbol) {
   return contains(name, function + "<") && !function.starts_with("cutlass::") ? function : "";
 }
 
+bool share_a_target(const Module& one, const Module& other) {
+  const auto target = [](const Image& image) { return image.info.target; };
+  return std::ranges::find_first_of(one.images, other.images, {}, target, target) != one.images.end();
+}
+
 }  // namespace
 
 GapJudge::GapJudge(const std::vector<std::string>& accepted) {
@@ -64,10 +69,13 @@ bool GapJudge::accepts(const std::string& symbol, const std::string& name, Capab
 
 bool GapJudge::accepts_file(const std::string& file, Capability gpu) const { return accepts(file, file, gpu); }
 
-/// Some builds make a module for each target from the same source.
-bool GapJudge::runs_elsewhere(const std::string& symbol, const std::vector<const Module*>& running) {
+/// Some builds make a module for each target from the same source. Two that share a target are no such pair, but hold
+/// `static` kernels of one name.
+bool GapJudge::runs_elsewhere(const std::string& symbol, const Module& module,
+                              const std::vector<const Module*>& running) {
   return std::ranges::any_of(running, [&](const Module* other) {
-    return other->images.size() <= 2 && std::ranges::binary_search(symbols(*other), symbol);
+    return other->images.size() <= 2 && !share_a_target(module, *other) &&
+           std::ranges::binary_search(symbols(*other), symbol);
   });
 }
 
@@ -84,7 +92,7 @@ bool GapJudge::has_instance_among(const std::string& symbol, const std::vector<c
 GapJudge::Finding GapJudge::judge(const Module& module, bool is_general, Capability gpu, const Running& running) {
   bool needs_acceptance = false;
   for (const std::string& symbol : symbols(module)) {
-    if (names_its_architecture(symbol, module) || runs_elsewhere(symbol, running.all)) continue;
+    if (names_its_architecture(symbol, module) || runs_elsewhere(symbol, module, running.all)) continue;
     if (!is_general && has_instance_among(symbol, running.narrow)) continue;
     if (accepted_.empty() || !accepts(symbol, demangle(symbol), gpu)) return Finding::kLeftOut;
     needs_acceptance = true;

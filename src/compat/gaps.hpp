@@ -34,7 +34,7 @@ class GapJudge {
   };
 
   bool accepts(const std::string& symbol, const std::string& name, Capability gpu) const;
-  bool runs_elsewhere(const std::string& symbol, const std::vector<const Module*>& running);
+  bool runs_elsewhere(const std::string& symbol, const Module& module, const std::vector<const Module*>& running);
   bool has_instance_among(const std::string& symbol, const std::vector<const Module*>& modules);
 
   std::vector<Acceptance> accepted_;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/glob.hpp"
 #include "compat/compat.hpp"
 #include "doctor/examination.hpp"
 #include "hardware/releases.hpp"
@@ -36,6 +37,16 @@ Input kernels_of(Examination& exam) {
     }
   }
   return code;
+}
+
+/// Files that a package's Python code picks for one architecture, and that say nothing of its other kernels.
+bool is_only_loose_specific_code(const Input& code) {
+  const auto is_specific = [](const Image& image) {
+    return image.info.target && image.info.target->suffix != CodeTarget::Suffix::kNone;
+  };
+  return std::ranges::all_of(code.modules, [&](const Module& module) {
+    return any_glob_matches("*.ptx|*.cubin", base_name(module.file)) && std::ranges::all_of(module.images, is_specific);
+  });
 }
 
 std::string describe_gap(const Gap& gap) {
@@ -99,6 +110,9 @@ void examine_device_code(Examination& exam, Warnings& warnings) {
     const std::string& cause = support.unknown.empty() ? support.damage : support.unknown;
     health.add(support.unknown.empty() ? Health::kFails : Health::kUnknown, Rule::kNoImage, cause);
     warnings.push_back(cause);
+  } else if (support.status == Support::kNone && is_only_loose_specific_code(inputs.front())) {
+    health.add(Health::kUnknown, Rule::kNoImage, "its only device code is written for other GPUs").notes = {
+        "it may compile its other kernels as it runs; `launchcheck run --dry` shows those"};
   } else if (support.status == Support::kNone && answer.lack && answer.lack->rule != Rule::kNoImage) {
     add_driver_finding(exam, *answer.lack, "");
   } else if (support.status == Support::kNone) {

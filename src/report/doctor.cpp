@@ -56,7 +56,7 @@ void print_findings(Terminal& terminal, const PackageHealth& package) {
     const bool is_shared =
         next != package.findings.end() && !finding->fixes.empty() && first_cure(*next) == first_cure(*finding);
     if (is_shared) {
-      lines.push_back(remark_line("help", "the next cure is for this too"));
+      lines.push_back(remark_line("help", "the cure for the next fault mends this one too"));
     } else {
       // A newer driver alone does not cure a package that fails for another reason too.
       std::vector<Fix> fixes = finding->fixes;

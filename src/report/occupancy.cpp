@@ -11,7 +11,6 @@
 namespace launchcheck {
 namespace {
 
-constexpr std::size_t kMostCharted = 3;
 constexpr std::size_t kMostOccupancyRows = 40;
 
 struct CurveWords {

@@ -141,10 +141,13 @@ std::string RunLog::new_failures(int process, const protocol::Ledger& ledger) {
   asking_processes_.insert(process);
   std::map<std::string, std::size_t> by_cause;
   for (Source& source : sources_) {
-    // A refused allocation is often recovered from.
-    if (!source.failed || !source.verdict || source.kind == CallKind::kAllocation) continue;
+    if (!source.failed || !source.verdict) continue;
     if (source.process != process && asking_processes_.contains(source.process)) continue;
     const std::uint64_t count = __atomic_load_n(&ledger.counters[source.id].count, __ATOMIC_RELAXED);
+    // The process that asks may yet recover from a refused allocation; a test's child has had its chance.
+    if (source.kind == CallKind::kAllocation &&
+        (source.process == process || __atomic_load_n(&ledger.counters[source.id].handled, __ATOMIC_RELAXED) >= count))
+      continue;
     if (std::exchange(source.reported, count) < count)
       by_cause.try_emplace(cause_key(result_.verdicts[*source.verdict]), *source.verdict);
   }

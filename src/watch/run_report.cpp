@@ -96,8 +96,7 @@ void RunReport::conclude(const RunStandard& standard) {
                          counted(run.coverage.kernels(), "kernel"), *standard.min_coverage));
       fails = true;
     }
-    if (run.played && run.launches == 0 && run.libraries.empty() &&
-        (standard.launches_only || run.coverage.kernels() > 0)) {
+    if (run.played && run.launches == 0 && run.libraries.empty()) {
       run.warn("the dry run saw no launch, and so checked nothing");
       run.is_incomplete |= standard.launches_only;
     }

@@ -314,3 +314,9 @@ def test_a_verdict_among_those_of_all_gpus_is_the_one_that_it_is_alone(launchche
     together = {verdict["arch"]: verdict for verdict in launchcheck.json("check", *launch, "--gpu", "all")["verdicts"]}
     for arch in ("sm_30", "sm_62", "sm_75", "sm_101", "sm_107"):
         assert launchcheck.verdict(*launch, "--gpu", arch) == together[arch]
+
+
+@pytest.mark.parametrize(("block", "doubtful"), [("1,280", True), ("4,256", False), ("1,16", False)])
+def test_an_option_that_may_be_one_number_gets_a_warning_that_strict_names(launchcheck, block, doubtful):
+    said = launchcheck("check", "--gpu", "T4", "--regs", 16, "--block", block, "--strict", status=int(doubtful)).stderr
+    assert ("is read as a shape" in said, "--strict fails" in said) == (doubtful, doubtful)

@@ -52,11 +52,23 @@ GENERAL = ("add", "sm_80 sm_90")
         ([GENERAL, ("gemm_sm90", "sm_90")], "none native native native none"),
         ([("add", "sm_80"), ("wgmma", "sm_90a")], "none native native partial none"),
         ([("add", "sm_80"), ("add", "sm_90")], "none native native native none"),
+        # Two static kernels of one name.
+        ([("add", "sm_75 sm_80"), ("add", "sm_80")], "partial native native none none"),
     ],
 )
 def test_support_is_judged_for_each_module(launchcheck, library, modules, expected):
     found = statuses(launchcheck, library(*modules))
     assert [found[f"sm_{sm}"] for sm in (75, 80, 89, 90, 120)] == expected.split()
+
+
+@pytest.mark.parametrize(("kernel", "target"), [("attend", "90a"), ("gemm_sm90", "90"), ("attend", "90")])
+def test_the_empty_module_of_nvccs_link_step_supports_no_gpu(launchcheck, nvcc, tmp_path, kernel, target):
+    (tmp_path / "k.cu").write_text(f"__global__ void {kernel}() {{}}")
+    nvcc("-c", "-Xcompiler=-fPIC", f"-gencode=arch=compute_{target},code=sm_{target}", "k.cu", cwd=tmp_path)
+    nvcc("-shared", "-cudart=none", "-arch=sm_75", "k.o", "-o", "libk.so", cwd=tmp_path)
+    found = statuses(launchcheck, tmp_path / "libk.so")
+    assert (found["sm_75"], found["sm_90"]) == ("none", "native")
+    assert "set aside" not in launchcheck("compat", tmp_path / "libk.so", "--gpu", "H100", status=0).stdout
 
 
 def test_a_gap_is_named_and_can_be_accepted(launchcheck, library):

@@ -200,6 +200,14 @@ def test_numba_beside_a_numpy_that_it_cannot_use(doctor, maker, numba, numpy, fa
     assert ("no attribute 'row_stack'" in str([finding["notes"] for finding in entry["findings"]])) == fails
 
 
+def test_loose_code_for_one_architecture_fails_no_package(doctor, maker):
+    ptx = ".version 8.7\n.target sm_100a\n.address_size 64\n.visible .entry k() { ret; }\n"
+    compiling = distribution("compiling", "1.0", {"compiling/k.ptx": ptx})
+    linked = distribution("linked", "1.0", {"linked/_C.so": maker.library(("sm_100a", "k", "8.7"))})
+    entries = doctor(compiling, linked)
+    assert (entries["compiling"]["status"], entries["linked"]["status"]) == ("unknown", "fails")
+
+
 def test_bitsandbytes_loads_the_file_for_pytorchs_cuda(doctor, maker):
     targets = {118: "sm_90", 124: "sm_80", 128: "sm_90", 130: "sm_90"}
     files = {f"bitsandbytes/libbitsandbytes_cuda{cuda}.so": maker.library(each) for cuda, each in targets.items()}

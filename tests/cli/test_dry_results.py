@@ -53,3 +53,21 @@ def test_each_played_gpu_has_its_own_memory(play, program, visible, count):
     result = play(program, "devices", options=["--devices", "3"], env=visible)
     assert (result.stdout, result.status, result.report["launches"]) == (f"{count}\n", 0, count)
     assert result.report["runs"][0]["peak_memory"] == 10 << 30
+
+
+@pytest.mark.parametrize("hidden", ["", "-1"])
+def test_a_launch_with_every_gpu_hidden_fails(play, program, hidden):
+    result = play(program, "foreign-stream", env={"CUDA_VISIBLE_DEVICES": hidden})
+    assert (result.status, [failure["runtime_error"] for failure in result.failures]) == (1, [100])
+    assert "CUDA_VISIBLE_DEVICES hides" in result.warnings
+
+
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_launch_into_another_gpus_stream_gets_a_warning(play, program, devices):
+    result = play(program, "foreign-stream", options=["--devices", str(devices)])
+    assert (result.status, "a stream of another GPU" in result.warnings) == (0, devices == 2)
+
+
+def test_a_run_that_never_reaches_cuda_says_so(play):
+    result = play("true", options=["--strict"])
+    assert (result.status, "checked nothing" in result.warnings) == (1, True)

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from conftest import DATA, PROGRAM, ROOT
+from dry_runs import PROGRAMS, TURING
 from environments import venv
 
 pytest_plugins = ["dry_runs", "environments"]
@@ -92,3 +93,19 @@ def test_pytest_fails_the_tests_that_make_a_failing_launch(api, plugin, tmp_path
     assert "error[block-size]" in output and "test_kernels.py:8" in output
     assert run_suite("--launchcheck-gpu", "H100", "-k", "not 2048")[0] == 0
     assert run_suite("--launchcheck-gpu", "H100", "--launchcheck-gpu", "T4", "-k", "not 2048")[0] == 1
+
+
+def test_pytest_fails_a_test_whose_child_goes_on_without_its_memory(api, build_once, tmp_path):
+    program = build_once("dry_results", "-g", TURING, PROGRAMS / "results.cu")
+    suite = (
+        f"import subprocess\ndef test_child(): subprocess.run([{str(program)!r}, 'no-memory'])\ndef test_next(): pass\n"
+    )
+    (tmp_path / "test_memory.py").write_text(suite)
+    command = [sys.executable, "-m", "pytest", "-p", "launchcheck.pytest_plugin", "--launchcheck-gpu", "T4"]
+    env = os.environ | {"PYTHONPATH": str(ROOT / "python")}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300, check=False)
+    assert (done.returncode, "1 failed, 1 passed" in done.stdout, "error[device-memory]" in done.stdout) == (
+        1,
+        True,
+        True,
+    )

@@ -2,11 +2,13 @@
 
 #include <utility>
 
+#include "guest/common/news.hpp"
 #include "guest/dry/device/context.hpp"
 #include "guest/dry/memory/shortage.hpp"
 #include "guest/dry/ruling.hpp"
 #include "guest/dry/stand_in.hpp"
 #include "guest/dry/streams.hpp"
+#include "guest/dry/target.hpp"
 
 namespace launchcheck::dry {
 namespace {
@@ -32,6 +34,13 @@ int check_attempt(guest::Attempt attempt, RegisteredKernel* kernel, bool chevron
   if (kernel == nullptr && attempt.error == kSuccess) attempt.error = no_kernel_error(attempt.function);
   end_shortages();
   return ruling_on(attempt, kernel, chevrons);
+}
+
+/// No verdict, as this has not been measured.
+void warn_of_foreign_stream() {
+  guest::send_notice(protocol::Notice::Kind::kCaveat,
+                     "a kernel was launched into a stream of another GPU than the current one, which CUDA's "
+                     "programming guide says fails; call cudaSetDevice with the stream's GPU first");
 }
 
 NodeAnswer answer_for_node(guest::Attempt attempt, bool chevrons) {
@@ -78,8 +87,11 @@ int pop_configuration(abi::Extent* grid, abi::Extent* block, std::size_t* smem, 
 // Even where CUDA cannot start, the launch is recorded, so that the report names it.
 int launch_on(void* stream, guest::Attempt attempt, const Arguments& arguments) {
   const bool chevrons = std::exchange(configurations.just_taken, false);
-  if (attempt.error == kSuccess) attempt.error = stream_error(stream);
-  if (const Context* context = stream_context(stream)) attempt.context_sms = context->sms & 0x7FFF;
+  if (attempt.error == kSuccess) attempt.error = device_count() == 0 ? start_error() : stream_error(stream);
+  if (const Context* context = stream_context(stream)) {
+    attempt.context_sms = context->sms & 0x7FFF;
+    if (context->device != current_device() && !in_driver_call()) warn_of_foreign_stream();
+  }
   RegisteredKernel* kernel = find_kernel(attempt.function);
   if (attempt.error == kSuccess && is_captured(stream)) {
     const NodeAnswer answer = answer_for_node(attempt, chevrons);

@@ -1,5 +1,6 @@
 #include "guest/dry/target.hpp"
 
+#include "guest/common/news.hpp"
 #include "guest/dry/device/context.hpp"
 #include "guest/dry/ruling.hpp"
 #include "guest/dry/stand_in.hpp"
@@ -26,6 +27,10 @@ int start_error() {
   auto& known = known_start_errors[in_driver_call() ? 1 : 0];
   if (known) return *known;
   if (guest::joined_ledger() == nullptr) return kNoDevice;
+  if (device_count() == 0) {
+    guest::send_notice(protocol::Notice::Kind::kCaveat,
+                       "CUDA_VISIBLE_DEVICES hides the played GPU, so CUDA answers that there is none; unset it");
+  }
   known = device_count() == 0 ? kNoDevice : judged({.kind = guest::Attempt::Kind::kStart}, nullptr).error;
   return *known;
 }

@@ -78,6 +78,19 @@ static void every_device() {
   std::printf("%d\n", count);
 }
 
+static void launch_into_foreign_stream() {
+  cudaStream_t stream;
+  cudaStreamCreate(&stream);
+  cudaSetDevice(1);
+  add<<<1, 32, 0, stream>>>(nullptr, nullptr);
+}
+
+static void go_on_without_memory() {
+  int* memory = nullptr;
+  cudaMalloc(&memory, size_t{1} << 40);
+  add<<<1, 32>>>(memory, memory);
+}
+
 int main(int, char** words) {
   const std::string step = words[1];
   if (step == "outputs") outputs();
@@ -85,5 +98,7 @@ int main(int, char** words) {
   if (step == "wait") wait_for_result();
   if (step == "copies" || step == "sets") move_gigabytes(step == "copies");
   if (step == "devices") every_device();
+  if (step == "foreign-stream") launch_into_foreign_stream();
+  if (step == "no-memory") go_on_without_memory();
   return failures > 0 ? 3 : 0;
 }
