@@ -136,6 +136,7 @@ Ending supervise(const ProcessSetup& program, const std::string& marker, std::op
   held.unlock();
   ended.wait();
   ending.status = wait_for_process(started);
+  catch_up_on_signals();  // Ctrl-C may have ended the program before we heard of it
   await_survivors(marker, interruption, ending);
   ending.interruption = interruption;
   return ending;

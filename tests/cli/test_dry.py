@@ -180,8 +180,8 @@ def test_a_later_success_does_not_hide_a_failure_in_the_table_of_gpus(launchchec
 def test_sarif_has_the_warnings_of_every_gpu(launchcheck):
     result = launchcheck("run", "--dry", "--gpu", "T4", "--gpu", "H100", "--format", "sarif", "--", "true", status=0)
     (invocation,) = json.loads(result.stderr)["runs"][0]["invocations"]
-    (notice,) = invocation["toolExecutionNotifications"]
-    assert notice["message"]["text"].startswith("H100 is played with")
+    texts = sorted(notice["message"]["text"] for notice in invocation["toolExecutionNotifications"])
+    assert [text[:19] for text in texts] == ["H100 is played with", "the dry run saw no "]
 
 
 def test_the_last_error_rules(dry, behaviours):

@@ -1,8 +1,12 @@
 #include "base/platform/linux/signals.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <mutex>
+#include <semaphore>
 #include <thread>
+#include <tuple>
 
 #include "base/platform.hpp"
 #include "base/unfinished.hpp"
@@ -13,7 +17,12 @@ namespace {
 struct Interruption {
   std::mutex lock;
   std::function<void(int, int)> listener;
+  bool is_awaited = false;
+  std::counting_semaphore<> caught_up{0};
 };
+
+/// Pending signals are taken lowest first, so this one comes after all that we listen for.
+constexpr int kLastInLine = SIGURG;
 
 /// Never destroyed, since the thread that waits for signals runs until the process ends.
 Interruption& interruption() {
@@ -28,7 +37,9 @@ void await_signals(sigset_t awaited) {
   for (siginfo_t info;;) {
     if (sigwaitinfo(&awaited, &info) < 0) continue;
     const std::lock_guard held(interruption().lock);
-    if (interruption().listener) {
+    if (info.si_signo == kLastInLine) {
+      if (info.si_pid == getpid()) interruption().caught_up.release();
+    } else if (interruption().listener) {
       interruption().listener(info.si_signo, info.si_pid);
     } else if (is_heeded(info.si_signo)) {
       remove_unfinished();
@@ -53,14 +64,22 @@ void platform::prepare_process() {
   child_signal_was_ignored = std::signal(SIGCHLD, SIG_DFL) == SIG_IGN;  // exit statuses would be lost
   sigset_t awaited;
   sigemptyset(&awaited);
-  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM}) sigaddset(&awaited, signal);
+  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, kLastInLine})
+    sigaddset(&awaited, signal);
   pthread_sigmask(SIG_BLOCK, &awaited, &given_mask);
   std::thread(await_signals, awaited).detach();
+  interruption().is_awaited = true;
 }
 
 void restore_signals(bool is_watched_program) {
   std::signal(SIGCHLD, is_watched_program && child_signal_was_ignored ? SIG_IGN : SIG_DFL);
   sigprocmask(SIG_SETMASK, &given_mask, nullptr);
+}
+
+void catch_up_on_signals() {
+  constexpr std::chrono::seconds kPatience(5);
+  if (interruption().is_awaited && kill(getpid(), kLastInLine) == 0)
+    std::ignore = interruption().caught_up.try_acquire_for(kPatience);
 }
 
 SignalListener::SignalListener(std::function<void(int, int)> listen) {

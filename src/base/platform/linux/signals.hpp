@@ -17,6 +17,9 @@ class SignalListener {
   SignalListener& operator=(const SignalListener&) = delete;
 };
 
+/// Returns once the listener has had every signal that was sent before.
+void catch_up_on_signals();
+
 /// False for a signal that this process was told to ignore, as by nohup.
 bool is_heeded(int signal);
 
