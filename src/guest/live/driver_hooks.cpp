@@ -1,12 +1,12 @@
 #include "guest/common/recorder.hpp"
 #include "guest/live/hooks.hpp"
 #include "guest/live/interpose.hpp"
+#include "guest/live/launching.hpp"
 #include "guest/live/observer.hpp"
 #include "guest/live/probe.hpp"
 #include "guest/live/registry.hpp"
 #include "guest/live/rescue/attributes.hpp"
 #include "guest/live/rescue/launch.hpp"
-#include "guest/live/shortcuts.hpp"
 #include "schema/cuda_codes.hpp"
 
 namespace launchcheck::guest::hooks {
@@ -16,73 +16,6 @@ int answered(Attempt attempt, void** extra, int result, void* stream = nullptr) 
   attempt.argument_bytes = argument_buffer(extra).bytes;
   driver_answered(attempt, result, stream);
   return result;
-}
-
-/// For a launch that is new, has failed, or needs aid. `first_result` is set if it has been tried already.
-template <typename Call>
-__attribute__((noinline)) int launched_at_length(const Attempt& stamped, void* stream, Call launch,
-                                                 std::optional<int> first_result) {
-  void* const own = const_cast<void*>(stamped.function);
-  const auto launch_with = [&](const Aid& aid) {
-    const bool twin_ran = aid.twin != nullptr && launch(const_cast<void*>(aid.twin)) == kSuccess;
-    const int result = twin_ran ? kSuccess : launch(own);
-    // An attribute that was raised for another launch must not change this one's error.
-    return is_over_limit(result) && aid.unaided_error != kSuccess ? aid.unaided_error : result;
-  };
-  const std::uint32_t version = aids_version;
-  Aid aid = first_result ? Aid{} : aid_for(stamped, stream, false);
-  int result = first_result ? *first_result : launch_with(aid);
-  if (!aid.plea && is_over_limit(result) && own != nullptr && (aid = aid_for(stamped, stream, true)).plea)
-    result = launch_with(aid);
-  driver_answered(stamped, result, stream, aid.plea);
-  if (auto* known = result == kSuccess && !aid.plea ? find_attempt(stamped) : nullptr)
-    __atomic_store_n(&known->unaided_at, version, __ATOMIC_RELAXED);
-  return result;
-}
-
-bool needs_no_aid(const AttemptTable::Entry* known) {
-  return known != nullptr && __atomic_load_n(&known->unaided_at, __ATOMIC_RELAXED) == aids_version;
-}
-
-/// `launch` makes the call with the function that it is given. `shortcut` is told of a launch that repeats.
-template <typename Call>
-int launched(Attempt&& attempt, void** extra, void* stream, Call launch, Shortcut* shortcut = nullptr) {
-  attempt.argument_bytes = argument_buffer(extra).bytes;
-  stamp(attempt);
-  const auto* known = find_attempt(attempt);
-  if (!needs_no_aid(known)) return launched_at_length(attempt, stream, launch, std::nullopt);
-  if (shortcut != nullptr) shortcut->store(known, std::memory_order_release);
-  const int result = launch(const_cast<void*>(attempt.function));
-  if (result != kSuccess) return launched_at_length(attempt, stream, launch, result);
-  count_success(*known);
-  return result;
-}
-
-using PlainLaunch =
-    Real<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**>;
-
-auto call_of(PlainLaunch real, const Attempt& attempt, void* stream, void** arguments, void** extra) {
-  return [=, grid = attempt.grid, block = attempt.block,
-          smem = static_cast<unsigned>(attempt.dynamic_smem)](void* chosen) {
-    return real(chosen, grid.x, grid.y, grid.z, block.x, block.y, block.z, smem, stream, arguments, extra);
-  };
-}
-
-__attribute__((noinline)) int launch_without_shortcut(void* function, unsigned gx, unsigned gy, unsigned gz,
-                                                      unsigned bx, unsigned by, unsigned bz, unsigned smem,
-                                                      void* stream, void** arguments, void** extra, PlainLaunch real) {
-  Attempt attempt{.function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}};
-  const auto launch = call_of(real, attempt, stream, arguments, extra);
-  return launched(Attempt(attempt), extra, stream, launch, extra == nullptr ? &shortcut_for(function, gx) : nullptr);
-}
-
-/// The launch failed this time, or its handle has another meaning by now.
-__attribute__((cold, noinline)) int shortcut_misled(const Attempt& known, PlainLaunch real, void* stream,
-                                                    void** arguments, int result) {
-  Attempt attempt = known;
-  stamp(attempt);
-  shortcut_for(attempt.function, attempt.grid.x) = nullptr;
-  return launched_at_length(attempt, stream, call_of(real, attempt, stream, arguments, nullptr), result);
 }
 
 /// `set` makes the call with the node that it is given.
@@ -170,22 +103,6 @@ int get_proc_address(Real<const char*, void**, int, std::uint64_t> real, const c
 int get_proc_address_v2(Real<const char*, void**, int, std::uint64_t, void*> real, const char* name, void** function,
                         int version, std::uint64_t flags, void* status) {
   return resolved(name, function, version, real(name, function, version, flags, status));
-}
-
-int launch(PlainLaunch real, void* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
-           unsigned bz, unsigned smem, void* stream, void** arguments, void** extra) {
-  const auto* known = shortcut_for(function, gx).load(std::memory_order_acquire);
-  const auto is_same = [&](const Attempt& seen) {
-    return seen.function == function && seen.grid.x == gx && seen.grid.y == gy && seen.grid.z == gz &&
-           seen.block.x == bx && seen.block.y == by && seen.block.z == bz && seen.dynamic_smem == smem;
-  };
-  if (extra != nullptr || !needs_no_aid(known) || !is_same(known->attempt)) [[unlikely]]
-    return launch_without_shortcut(function, gx, gy, gz, bx, by, bz, smem, stream, arguments, extra, real);
-  const int result = real(function, gx, gy, gz, bx, by, bz, smem, stream, arguments, nullptr);
-  if (result != kSuccess || !has_current_stamp(known->attempt))
-    return shortcut_misled(known->attempt, real, stream, arguments, result);
-  count_success(*known);
-  return result;
 }
 
 int launch_cooperative(
