@@ -85,10 +85,10 @@ using Argument = std::tuple_element_t<Index, decltype(arguments_of(TheHook))>;
 #define ARGUMENT(hook, index) argument##index
 #define FORWARD(hook, real, ...) forward<hooks::hook>(real __VA_OPT__(, ) __VA_ARGS__)
 
-#define LAUNCHCHECK_EXPORT(name, hook, count)                                                               \
-  extern "C" __attribute__((visibility("default"), flatten, hot)) int name(LIST_##count(PARAMETER, hook)) { \
-    static constinit Bindings bindings;                                                                     \
-    return FORWARD(hook, bindings.find(#name, __builtin_return_address(0)), LIST_##count(ARGUMENT, hook));  \
+#define LAUNCHCHECK_EXPORT(name, hook, count)                                                              \
+  extern "C" __attribute__((visibility("default"), flatten)) int name(LIST_##count(PARAMETER, hook)) {     \
+    static constinit Bindings bindings;                                                                    \
+    return FORWARD(hook, bindings.find(#name, __builtin_return_address(0)), LIST_##count(ARGUMENT, hook)); \
   }
 
 LAUNCHCHECK_HOOKS(LAUNCHCHECK_EXPORT)
