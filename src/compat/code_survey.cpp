@@ -92,9 +92,10 @@ void mark_specialised(SurveyedFile& file) {
 /// nvcc's link step adds an empty module for its default target, which must not pass for support of that GPU.
 void drop_idle_families(SurveyedFile& file) {
   if (file.families.size() < 2) return;
-  const auto idle = std::ranges::stable_partition(
-      file.families, [](const ModuleFamily& family) { return !has_no_kernels(family.modules); });
-  if (idle.size() < file.families.size()) file.families.erase(idle.begin(), idle.end());
+  auto& families = file.families;
+  const auto has_kernels = [](const ModuleFamily& family) { return !has_no_kernels(family.modules); };
+  const auto idle = std::stable_partition(families.begin(), families.end(), has_kernels);
+  if (idle != families.begin()) families.erase(idle, families.end());
 }
 
 SurveyedFile survey_file(const std::vector<const Module*>& modules, const SpecialFile* special, Warnings& warnings) {

@@ -98,7 +98,7 @@ const std::vector<PackageConflict>& package_conflicts() {
       ;
   static const auto all = read_table(kTable, [](const TableRow& row) {
     return PackageConflict{row.text("package"), row.version("from_release").value(), row.version("to_release").value(),
-                           row.text("beside"), row.version("beside_from").value(), row.text("effect")};
+                           row.text("beside"),  row.version("beside_from").value(),  row.text("effect")};
   });
   return all;
 }

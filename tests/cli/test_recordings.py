@@ -41,7 +41,9 @@ def test_a_setting_of_the_process_is_named_as_the_cause(launchcheck, name, rule,
 
 def test_a_rescue(launchcheck, nvcc, tmp_path):
     command = replaying(DATA / "recordings" / "rescue.jsonl")
-    ended = launchcheck("run", "--rescue", "--format", "json", "--", *command, env={"XDG_CACHE_HOME": tmp_path}, status=0)
+    ended = launchcheck(
+        "run", "--rescue", "--format", "json", "--", *command, env={"XDG_CACHE_HOME": tmp_path}, status=0
+    )
     (verdict,) = [verdict for verdict in json.loads(ended.stderr)["verdicts"] if verdict.get("rescued")]
     assert (verdict["kernel"], verdict["regs"], rules(verdict, "warning")) == ("mix(float*, int)", 96, ["registers"])
     assert "64 registers a thread" in str(verdict["findings"][0]["notes"])
