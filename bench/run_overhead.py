@@ -32,7 +32,6 @@ class Way:
     name: str
     prefix: list[str]
     limit: float | None = None
-    program: list[str] | None = None  # in place of the one that the others run
     times: list[float] = field(default_factory=list)
     ratios: list[float] = field(default_factory=list)
 
@@ -62,7 +61,7 @@ class Runner:
 
 def play_round(ways: list[Way], command: list[str]) -> None:
     with ExitStack() as cleanup:
-        runners = [Runner([*way.prefix, *(way.program or command)], cleanup) for way in ways]
+        runners = [Runner([*way.prefix, *command], cleanup) for way in ways]
         for runner in runners * WARM_UP_TURNS:
             runner.time_batch()
         for runner in runners:  # only the main thread, since the driver has started its own by now
@@ -112,8 +111,7 @@ def main() -> int:
 
     results = []
     if (loop := options.programs.resolve() / "launch-loop").exists():
-        floor = Way("two hooks that do nothing", [], program=[f"{loop}-hooked"])
-        ways = [floor, watched(limit=LOOP_LIMIT), watched("--rescue"), watched("--method", "cupti")]
+        ways = [watched(limit=LOOP_LIMIT), watched("--rescue"), watched("--method", "cupti")]
         results.append(compare("empty launches, us each", [str(loop)], ways, options.rounds))
     else:
         print("skipped: launch_loop.cu is not built; run `make gpu-programs`")
