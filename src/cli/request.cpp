@@ -141,7 +141,7 @@ Request request_from(const Arguments& arguments, Warnings& warnings) {
                   .gpus = gpus_from(arguments)};
   for (const std::string_view option : {"grid", "block"}) {
     for (const std::string& size : arguments.values(option)) {
-      if (size.starts_with("1,") && shape_may_be_a_number(size))
+      if (shape_is_likely_a_number(size))
         warnings.push_back(formatted("--{} {} is read as a shape; write a number without a comma", option, size));
     }
   }

@@ -126,6 +126,8 @@ bool shape_may_be_a_number(std::string_view text) {
   return contains(text, ",") && !has_thousands_comma(text) && whole_number_digits(text).size() > 3;
 }
 
+bool shape_is_likely_a_number(std::string_view text) { return text.starts_with("1,") && shape_may_be_a_number(text); }
+
 bool parse_switch(std::string_view text) {
   const std::string value = plain(text);
   if (value == "1" || value == "1.0" || value == "true" || value == "yes") return true;

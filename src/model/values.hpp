@@ -18,6 +18,8 @@ std::int64_t parse_bytes(std::string_view text);
 Dim3 parse_dim3(std::string_view text);
 /// True for "1,280", which parse_dim3() takes as a shape and a spreadsheet writes for 1280.
 bool shape_may_be_a_number(std::string_view text);
+/// Few people write such a shape that starts with 1.
+bool shape_is_likely_a_number(std::string_view text);
 /// 0 or 1, false or true, no or yes.
 bool parse_switch(std::string_view text);
 Version parse_driver(std::string_view text);

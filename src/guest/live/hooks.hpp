@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "guest/common/cuda_abi.hpp"
 
@@ -72,21 +73,15 @@ Hook<void**, const void*> get_kernel;
 Hook<void*, const void*, char*, const char*, int, void*, void*, void*, void*, void*> register_function;
 Hook<void*> end_registration;
 
+template <auto TheHook>
+using Named = std::integral_constant<decltype(TheHook), TheHook>;
+template <auto TheHook, auto... Others>
+inline constexpr bool kIsAmong = (std::is_same_v<Named<TheHook>, Named<Others>> || ...);
+
 /// Whether programs pass this hook at every launch. The driver's own work leaves the processor's caches cold, so each
 /// further function on the way costs more than its instructions do: such a hook is inlined whole where it is entered.
 template <auto TheHook>
-inline constexpr bool kIsHot = false;
-template <>
-inline constexpr bool kIsHot<launch> = true;
-template <>
-inline constexpr bool kIsHot<runtime_launch> = true;
-template <>
-inline constexpr bool kIsHot<stub_launch> = true;
-template <>
-inline constexpr bool kIsHot<runtime_launch_ex> = true;
-template <>
-inline constexpr bool kIsHot<pop_configuration> = true;
-template <>
-inline constexpr bool kIsHot<get_last_error> = true;
+inline constexpr bool kIsHot =
+    kIsAmong<TheHook, launch, runtime_launch, stub_launch, runtime_launch_ex, pop_configuration, get_last_error>;
 
 }  // namespace launchcheck::guest::hooks

@@ -119,7 +119,7 @@ protocol::Counter* record_first(const Attempt& attempt, const std::function<prot
 }
 
 void record_success(const Attempt& attempt, const Circumstances& known) {
-  context_matters = !has_one_gpu();
+  context_matters = gpu_count() != 1;
   record_first(attempt, [&] {
     return describe(attempt, known, Stack(host_function_of(known.runtime_function), known.plea.has_value()));
   });

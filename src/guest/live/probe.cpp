@@ -86,14 +86,14 @@ std::optional<protocol::RealDevice> current_real_device() {
       library ? library->path() : ""};
 }
 
-bool has_one_gpu() {
+int gpu_count() {
   int count = 0;
-  return ask_driver("cuDeviceGetCount", &count) && count == 1;
+  ask_driver("cuDeviceGetCount", &count);
+  return count;
 }
 
 bool gpus_are_alike() {
-  int count = 0;
-  ask_driver("cuDeviceGetCount", &count);
+  const int count = gpu_count();
   for (int device = 1; device < count; ++device) {
     for (const auto part : {abi::kCapabilityMajor, abi::kCapabilityMinor}) {
       if (device_attribute(device, part) != device_attribute(0, part)) return false;

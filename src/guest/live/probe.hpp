@@ -14,7 +14,7 @@ bool is_capturing(void* stream);
 /// Empty if CUDA has not started.
 std::optional<protocol::RealDevice> current_real_device();
 bool gpus_are_alike();
-bool has_one_gpu();
+int gpu_count();
 /// Adds what the context leaves to a launch on `stream` that ended with `error`.
 void add_context(Launch& launch, void* stream, int error);
 /// A graph's kernel node, with the attributes of the node `source`.

@@ -160,13 +160,13 @@ bool groups_thousands(const LaunchTable& table) {
   });
 }
 
-/// Few people write a shape that starts with 1, or that looks like the numbers around it.
+/// Few people write a shape that looks like the numbers around it.
 void warn_of_doubtful_shapes(LaunchTable& table) {
   const bool doubts_all = groups_thousands(table);
   for (const std::string_view column : {"grid", "block"}) {
     const auto row = std::ranges::find_if(table.rows, [&](const CsvRecord& each) {
       const std::string_view size = table.cell(each, column);
-      return (doubts_all || size.starts_with("1,")) && shape_may_be_a_number(size);
+      return doubts_all ? shape_may_be_a_number(size) : shape_is_likely_a_number(size);
     });
     if (row == table.rows.end()) continue;
     table.warnings.push_back(formatted(
