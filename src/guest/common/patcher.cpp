@@ -11,18 +11,22 @@ namespace {
 constexpr std::size_t kAreaBytes = 1 << 18;
 constexpr int kPatchable = PROT_READ | PROT_WRITE | PROT_EXEC;
 
-/// Searches downward, so as not to stand in the way of the heap, which grows up from an executable.
+unsigned char* map_area(void* wanted) {
+  void* got = mmap(wanted, kAreaBytes, kPatchable, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return got != MAP_FAILED ? static_cast<unsigned char*>(got) : nullptr;
+}
+
+/// Searches downward, so as not to stand in the way of the heap, which grows up from an executable. Where a large
+/// reservation leaves no gap, the area lies anywhere and the jumps to it are longer.
 unsigned char* map_below(std::uintptr_t start) {
   constexpr std::uintptr_t kStep = 1 << 20;
   constexpr std::uintptr_t kFurthest = 1 << 30;
   for (std::uintptr_t distance = kStep; distance < std::min(start, kFurthest); distance += kStep) {
-    void* wanted = reinterpret_cast<void*>((start - distance) / kAreaBytes * kAreaBytes);
-    void* got = mmap(wanted, kAreaBytes, kPatchable, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (got == MAP_FAILED) return nullptr;
-    if (start - reinterpret_cast<std::uintptr_t>(got) < kFurthest) return static_cast<unsigned char*>(got);
+    unsigned char* got = map_area(reinterpret_cast<void*>((start - distance) / kAreaBytes * kAreaBytes));
+    if (got == nullptr || start - reinterpret_cast<std::uintptr_t>(got) < kFurthest) return got;
     munmap(got, kAreaBytes);
   }
-  return nullptr;
+  return map_area(nullptr);
 }
 
 struct Patch {
@@ -48,9 +52,14 @@ bool write_patches(const std::vector<Patch>& patches) {
   return true;
 }
 
-/// Empty if `to` is null or out of reach, or the jump is longer than the function.
+cpu::Code shortest_jump(const void* from, const void* to) {
+  cpu::Code code = cpu::jump(from, to);
+  return code.empty() ? cpu::far_jump(to) : code;
+}
+
+/// Empty if `to` is null, or the jump is longer than the function.
 cpu::Code jump_from(cpu::CodeView function, const void* to) {
-  cpu::Code code = to != nullptr ? cpu::jump(function.data(), to) : cpu::Code();
+  cpu::Code code = to != nullptr ? shortest_jump(function.data(), to) : cpu::Code();
   if (code.size() > cpu::room_in(function)) code.clear();
   return code;
 }
@@ -71,8 +80,7 @@ unsigned char* Patcher::next_free() {
 unsigned char* Patcher::emit(cpu::Code code, const void* next) {
   unsigned char* start = next_free();
   if (start == nullptr) return nullptr;
-  const cpu::Code near_jump = cpu::jump(start + code.size(), next);
-  std::ranges::copy(near_jump.empty() ? cpu::far_jump(next) : near_jump, std::back_inserter(code));
+  std::ranges::copy(shortest_jump(start + code.size(), next), std::back_inserter(code));
   if (used_ + code.size() > kAreaBytes) return nullptr;
   used_ += code.size();
   write_code(start, code.data(), code.size());
@@ -81,8 +89,8 @@ unsigned char* Patcher::emit(cpu::Code code, const void* next) {
 
 void* Patcher::keep_original(std::span<const unsigned char> function) {
   if (next_free() == nullptr) return nullptr;
-  // The area lies below the function, so no later jump into it is longer than one to its start.
-  const std::size_t overwritten = jump_from(function, area_).size();
+  // No later jump into the area is longer than one to its further end.
+  const std::size_t overwritten = jump_from(function, area_ < function.data() ? area_ : area_ + kAreaBytes).size();
   cpu::Code moved;
   const std::size_t taken = cpu::move_start(function, overwritten, moved);
   if (taken == 0) return nullptr;

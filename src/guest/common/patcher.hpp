@@ -34,9 +34,9 @@ class Patcher {
   static const void* tag_in(double argument) { return std::bit_cast<const void*>(argument); }
 
  private:
-  /// Null if there is no room near the object.
+  /// Null if no memory can be mapped.
   unsigned char* next_free();
-  /// Writes `code` and then a jump to `next` within reach of the object.
+  /// Writes `code` and then a jump to `next`.
   unsigned char* emit(cpu::Code code, const void* next);
 
   const LoadedObject& object_;

@@ -90,6 +90,8 @@ Code set_eighth_real_argument(const void* value) {
 
 bool starts_with_jump(CodeView function) {
   if (function.size() < sizeof(Word)) return false;
+  const std::size_t far = far_jump(nullptr).size();
+  if (function.size() >= far && word_at(function.data() + far - sizeof(Word)) == kBranchToScratch) return true;
   const Word first = word_at(function.data());
   return (first & 0xFC000000) == kBranch || (first & 0x9F00001F) == (kPageAddress | kScratch);
 }

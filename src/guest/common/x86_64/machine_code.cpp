@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "guest/common/decoder.hpp"
@@ -8,6 +9,7 @@ namespace {
 
 constexpr unsigned char kNearJump = 0xE9;
 constexpr std::size_t kNearJumpBytes = 5;
+constexpr std::array<unsigned char, 6> kFarJump{0xFF, 0x25, 0, 0, 0, 0};  // jmp *0(%rip)
 
 std::span<const cs_x86_op> operands_of(const cs_insn& instruction) {
   return {instruction.detail->x86.operands, instruction.detail->x86.op_count};
@@ -32,7 +34,7 @@ Code jump(const void* from, const void* to) {
 }
 
 Code far_jump(const void* to) {
-  Code code{0xFF, 0x25, 0, 0, 0, 0};  // jmp *0(%rip)
+  Code code(kFarJump.begin(), kFarJump.end());
   append(code, to);
   return code;
 }
@@ -50,7 +52,10 @@ Code set_eighth_real_argument(const void* value) {
   return code;
 }
 
-bool starts_with_jump(CodeView function) { return !function.empty() && function[0] == kNearJump; }
+bool starts_with_jump(CodeView function) {
+  if (function.size() >= kFarJump.size() && std::ranges::equal(function.first(kFarJump.size()), kFarJump)) return true;
+  return !function.empty() && function[0] == kNearJump;
+}
 
 std::size_t room_in(CodeView function) {
   constexpr std::size_t kUsualAlignment = 16;
