@@ -29,6 +29,10 @@ inline constexpr const char* kRescueVariable = "LAUNCHCHECK_RESCUE";
 /// The CUPTI library to use where the method calls for it.
 inline constexpr const char* kCuptiVariable = "LAUNCHCHECK_CUPTI";
 
+/// A dry program asks for this path when it first reads from the device. The guard of its files sees that call in order
+/// with those that change files, which a message could not promise.
+inline constexpr const char* kFirstReadPath = "/proc/launchcheck-device-was-read";
+
 /// Distinct launches that one process lists. Further room is kept for failures alone.
 inline constexpr std::size_t kMostLaunches = 65536;
 inline constexpr std::size_t kMostRecords = kMostLaunches + 4096;
@@ -52,6 +56,7 @@ struct Ledger {
   std::uint64_t ids_taken;
   std::uint64_t lost;         ///< messages that could not be sent
   std::uint64_t peak_memory;  ///< the most device memory that one process of a dry run held
+  std::uint64_t uncomputed_reads;
   Counter counters[kCounters];
 
   /// The id for a new call of a process that has listed `listed` of them.

@@ -9,3 +9,9 @@ extern "C" __attribute__((visibility("default"))) const char* launchcheck_new_fa
   reports = guest::ask(protocol::FailureQuery{getpid()});
   return reports ? reports->c_str() : nullptr;
 }
+
+/// Likewise: how often the run's processes have read a value that was not computed.
+extern "C" __attribute__((visibility("default"))) std::uint64_t launchcheck_uncomputed_reads() {
+  const launchcheck::protocol::Ledger* ledger = launchcheck::guest::joined_ledger();
+  return ledger != nullptr ? __atomic_load_n(&ledger->uncomputed_reads, __ATOMIC_RELAXED) : 0;
+}

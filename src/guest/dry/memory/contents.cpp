@@ -36,6 +36,8 @@ struct Contents {
   std::set<const char*> exposed_written;  ///< those of them that the host wrote since the last work
   std::size_t data_bytes = 0;
   bool has_results = false;
+  bool has_pinned_memory = false;
+  bool shares_memory = false;  ///< managed or registered
 };
 
 Contents& contents() { return lasting_state<Contents>(); }
@@ -143,6 +145,7 @@ void download(char* to, const char* from, std::size_t bytes) {
     known += span.bytes;
   }
   clear_host_bytes(to + done, bytes - done);
+  device_was_read();
   if (known < bytes && contents().has_results) result_was_read();
 }
 
@@ -175,10 +178,14 @@ void fill_bytes(char* to, std::size_t bytes, unsigned value, unsigned value_byte
   }
 }
 
-bool device_holds_data() { return !contents().spans.empty(); }
+void note_host_visible(bool is_pinned) { (is_pinned ? contents().has_pinned_memory : contents().shares_memory) = true; }
+
+bool device_holds_data() { return !contents().spans.empty() || contents().has_pinned_memory; }
 
 void may_have_written(const void* pointer) {
   if (!device_holds_data() || !arena_may_hold(pointer)) return;
+  if (const Allocation* allocation = allocation_holding(pointer); allocation != nullptr && allocation->is_host())
+    result_awaits_host();
   const std::string_view buffer = buffer_around(static_cast<const char*>(pointer));
   forget(buffer.data(), buffer.size());
 }
@@ -186,6 +193,7 @@ void may_have_written(const void* pointer) {
 void note_device_work() {
   Contents& all = contents();
   all.has_results = true;
+  if (all.shares_memory) result_awaits_host();
   if (all.exposed_written.empty()) return;
   for (const char* buffer : std::exchange(all.exposed_written, {})) may_have_written(buffer);
 }

@@ -16,7 +16,10 @@ void fill_bytes(char* to, std::size_t bytes, unsigned value, unsigned value_byte
 void may_have_written(const void* pointer);
 /// A kernel or a library has worked, and may have written through any address that is stored on the device.
 void note_device_work();
-/// True while there is anything that those two could forget.
+/// The host can read some memory that kernels can write. Pinned memory counts as written when it is an argument.
+/// Managed and registered memory often hold pointers to more of themselves, so they count as written by any work.
+void note_host_visible(bool is_pinned);
+/// True while there is anything that those two could forget, or pinned memory.
 bool device_holds_data();
 /// Any later work may write this buffer, although it is no argument.
 void expose(const char* pointer);

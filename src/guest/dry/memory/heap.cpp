@@ -86,6 +86,8 @@ Allocation* allocate(Origin origin, std::size_t bytes, const void* destination) 
   const bool counts = counts_against_gpu(origin);
   if (counts && !take_device_bytes(current_device(), bytes, destination)) return nullptr;
   Allocation* allocation = allocate_aligned(origin, bytes, Arena::kAlignment);
+  if (allocation != nullptr && (allocation->is_host() || allocation->is_managed()))
+    note_host_visible(allocation->is_host());
   if (counts && allocation == nullptr) give_back_device_bytes(current_device(), bytes);
   if (!counts && allocation != nullptr && destination != nullptr) memory_granted(destination, bytes);
   return allocation;
@@ -96,6 +98,7 @@ Allocation* register_range(void* start, std::size_t bytes) {
   const auto next = heap().allocations.lower_bound(start);
   if (next != heap().allocations.end() && static_cast<std::size_t>(next->second.start - first) < bytes) return nullptr;
   if (allocation_holding(start) != nullptr) return nullptr;
+  note_host_visible(false);
   return &(heap().allocations[start] = {.start = first, .bytes = bytes, .origin = Origin::kRegistered});
 }
 

@@ -1,3 +1,4 @@
+#include "guest/dry/memory/read_back.hpp"
 #include "guest/dry/streams.hpp"
 #include "guest/dry/streams/handles.hpp"
 #include "guest/dry/streams/stream.hpp"
@@ -78,12 +79,14 @@ int uncaptured_event_error(const Event* event) {
 
 int query_event(Event* event) {
   if (const int error = uncaptured_event_error(event)) return error;
+  host_has_waited();
   return is_finished(event->backlog) ? kSuccess : kStillRunning;
 }
 
 int synchronize_event(Event* event) {
   if (const int error = uncaptured_event_error(event)) return error;
   wait_until_finished(event->backlog);
+  host_has_waited();
   return kSuccess;
 }
 
@@ -94,6 +97,7 @@ int time_between_events(float* out, Event* start, Event* end) {
   }
   if (!start->time || !end->time || ((start->flags | end->flags) & kEventWithoutTiming) != 0) return kInvalidHandle;
   const float milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+  result_was_read();
   return hand_back(out, milliseconds < 0 ? milliseconds : std::max(milliseconds, kShortestMilliseconds));
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "guest/dry/memory/read_back.hpp"
 #include "guest/dry/streams/handles.hpp"
 #include "guest/dry/streams/stream.hpp"
 
@@ -101,18 +102,21 @@ int uncaptured_stream_error(void* handle) {
 
 int query_stream(void* handle) {
   if (const int error = uncaptured_stream_error(handle)) return error;
+  host_has_waited();
   return is_finished(find_stream(handle)->backlog) ? kSuccess : kStillRunning;
 }
 
 int synchronize_stream(void* handle) {
   if (const int error = uncaptured_stream_error(handle)) return error;
   wait_until_finished(find_stream(handle)->backlog);
+  host_has_waited();
   return kSuccess;
 }
 
 int synchronize_device() {
   if (invalidate_captures(false)) return kCaptureUnsupported;
   wait_for_all_host_functions();
+  host_has_waited();
   return kSuccess;
 }
 
