@@ -70,7 +70,9 @@ set_target_properties(launchcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 
 # `run` and the C++ API.
 if(LAUNCHCHECK_LINUX)
-  launchcheck_layer(watch launchcheck_advice ${LAUNCHCHECK_DW} ${LAUNCHCHECK_ELF} ${LAUNCHCHECK_ZLIB} ${LAUNCHCHECK_ZSTD})
+  launchcheck_layer(files launchcheck_hardware)
+  launchcheck_embed(launchcheck_files data dry_run_files.csv)
+  launchcheck_layer(watch launchcheck_files launchcheck_advice ${LAUNCHCHECK_DW} ${LAUNCHCHECK_ELF} ${LAUNCHCHECK_ZLIB} ${LAUNCHCHECK_ZSTD})
   launchcheck_embed(launchcheck_watch data libraries.csv library_calls.csv library_code.csv python_frames.csv)
   target_link_libraries(launchcheck_report PUBLIC launchcheck_watch)
   launchcheck_layer(header launchcheck_report)

@@ -59,10 +59,13 @@ std::string scratch_folder(bool for_gigabytes) {
                         : std::filesystem::absolute(chosen).generic_string();
 }
 
-TemporaryFolder::TemporaryFolder() {
-  const std::string parent = scratch_folder(false);
-  path_ = parent + "/launchcheck-XXXXXX";
-  if (!platform::make_unique_folder(path_)) fail("cannot make a folder in {}: {}", parent, std::strerror(errno));
+std::string make_folder_in(const std::string& parent) {
+  std::string path = parent + "/launchcheck-XXXXXX";
+  if (!platform::make_unique_folder(path)) fail("cannot make a folder in {}: {}", parent, std::strerror(errno));
+  return path;
+}
+
+TemporaryFolder::TemporaryFolder(const std::string& parent) : path_(make_folder_in(parent)) {
   remove_on_interrupt(path_);
 }
 

@@ -20,10 +20,13 @@ std::vector<std::string> folders_listed_in(const char* variable);
 /// TMPDIR, or the system's folder for temporary files.
 std::string scratch_folder(bool for_gigabytes);
 
+/// A new, private folder.
+std::string make_folder_in(const std::string& parent);
+
 /// A private folder that is removed with all it holds.
 class TemporaryFolder {
  public:
-  TemporaryFolder();
+  explicit TemporaryFolder(const std::string& parent = scratch_folder(false));
   ~TemporaryFolder();
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;

@@ -20,6 +20,14 @@ Output::Output(std::string path, int standard_descriptor, Kind kind) : path_(std
     return;
   }
   const auto old = platform::status_of(path_);
+  // A job's log may be our own stream too, and replacing it would lose what the program has printed there.
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    const auto open = platform::status_of(stream);
+    if (old && open && old->kind == platform::FileStatus::Kind::kFile && open->identity == old->identity) {
+      descriptor_ = stream;
+      return;
+    }
+  }
   const bool replaces_content = old && old->size > 0;
   if ((kind == Kind::kRunning && !replaces_content) || (old && old->kind != platform::FileStatus::Kind::kFile)) {
     descriptor_ = platform::open_file(path_, platform::Opening::kOverwrite);

@@ -36,7 +36,6 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
 
 /// Runs in our memory, so it makes only system calls. Returns the cause if it fails.
 int become(const ProcessSetup& setup, char* const* arguments, char* const* variables) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (setup.input >= 0) dup2(setup.input, STDIN_FILENO);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (setup.output >= 0) dup2(setup.output, stream);
@@ -54,14 +53,19 @@ pid_t start_process(const ProcessSetup& setup) {
   const auto arguments = c_strings(setup.command);
   const auto variables = c_strings(entries);
   volatile int cause = 0;
+  volatile bool is_refused = false;
   const pid_t child = vfork();
   if (child == 0) {
-    cause = become(setup, arguments.data(), variables.data());
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (setup.before_exec) cause = setup.before_exec();
+    is_refused = cause != 0;
+    if (!is_refused) cause = become(setup, arguments.data(), variables.data());
     _exit(127);
   }
   if (child < 0) cause = errno;
   if (cause == 0) return child;
   if (child > 0) waitpid(child, nullptr, 0);
+  if (is_refused) fail("{} ({})", setup.refusal, std::strerror(cause));
   fail("cannot run {}: {}", setup.command.front(), std::strerror(cause));
 }
 

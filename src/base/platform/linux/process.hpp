@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ struct ProcessSetup {
   int input = -1;                                  ///< ours if negative
   int output = -1;                                 ///< the same, for both standard output and standard error
   bool is_watched_program = false;
+  /// Runs in the new process but in our memory, so it may only make system calls. Returns 0 or an errno.
+  std::function<int()> before_exec;
+  std::string refusal;  ///< the message if that fails
 };
 
 /// The one way to start a process. It has no shell, and is killed if the calling thread ends first. Throws if it cannot

@@ -1,5 +1,6 @@
 #include "base/platform/linux/signals.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -57,6 +58,10 @@ bool is_heeded(int signal) {
 }
 
 void platform::prepare_process() {
+  // A file that we open must not take the number of a closed stream. Standard output still fails when it is written.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", (stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
+  }
   // A handler, unlike SIG_IGN, does not outlive exec.
   for (const int signal : {SIGPIPE, SIGXFSZ}) {
     if (is_heeded(signal)) std::signal(signal, [](int /*signal*/) {});
