@@ -101,6 +101,7 @@ compare: tools
 bench: all frameworks
 	$(PYTHON) bench/dry_overhead.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/dry_import.py --launchcheck $(PROGRAM)
+	$(PYTHON) bench/dry_files.py --launchcheck $(abspath $(PROGRAM))
 	$(PYTHON) bench/doctor.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/growth.py --launchcheck $(PROGRAM)
 	$(if $(WHEEL),$(PYTHON) bench/wheel.py --launchcheck $(PROGRAM) $(WHEEL))

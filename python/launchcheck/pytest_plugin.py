@@ -8,14 +8,21 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
+import tempfile
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import pytest
 
 from ._commands import LaunchcheckError, run
 
-_INSIDE = "LAUNCHCHECK_PYTEST_GPU"
+#: Within the dry run, a folder for the files of pytest's that each GPU needs for itself.
+_FOLDER = "LAUNCHCHECK_PYTEST_FOLDER"
+#: Options of pytest and of its common plugins that name a report.
+_REPORT_OPTIONS = ("log_file", "debug", "basetemp", "report_log", "htmlpath", "json_report_file", "allure_report_dir")
+_COVERAGE_REPORTS = {"html": "htmlcov", "xml": "coverage.xml", "json": "coverage.json", "lcov": "coverage.lcov"}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,68 +31,128 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--launchcheck-gpu", action="append", metavar="NAME", help="run the tests dry as this GPU; repeatable"
     )
     group.addoption("--launchcheck-driver", metavar="VERSION", help="the driver of those GPUs")
+    group.addoption(
+        "--launchcheck-allow-write", action="append", default=[], metavar="PATH", help="let tests change files there"
+    )
 
 
-def _run_dry(config: pytest.Config, gpu: str) -> int:
-    started = config.invocation_params
-    try:
-        report = run(
-            [sys.executable, "-m", "pytest", *started.args],
-            dry=True,
-            gpu=gpu,
-            driver=config.getoption("launchcheck_driver"),
-            capture=False,
-            cwd=started.dir,
-            env={**os.environ, _INSIDE: gpu},
-        )
-    except LaunchcheckError:
-        return pytest.ExitCode.USAGE_ERROR
-    for warning in report.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
-    # A test may expect its launch to fail, so pytest's own status decides, unless launches went unseen.
-    status: int = report.data["runs"][0]["exit_status"]
-    return status or (pytest.ExitCode.INTERNAL_ERROR if report.status > 1 else 0)
+def _reports_of(config: pytest.Config) -> list[str]:
+    """The files that pytest itself writes, which the dry run must let through."""
+    paths = [config.getoption(name, None) for name in _REPORT_OPTIONS]
+    if config.pluginmanager.has_plugin("logging"):
+        paths.append(config.getini("log_file"))
+    if config.pluginmanager.has_plugin("cacheprovider"):
+        paths.append(config.rootpath / os.path.expandvars(os.path.expanduser(config.getini("cache_dir"))))
+    if config.getoption("cov_source", None):
+        kinds = config.getoption("cov_report")
+        paths += [".coverage", *(kinds[kind] or path for kind, path in _COVERAGE_REPORTS.items() if kind in kinds)]
+    return [str(path) for path in paths if path]
+
+
+def _merge_junit(folder: Path, destination: Path) -> None:
+    """Each GPU's results become one suite of the report."""
+    parts = sorted(folder.glob("*-junit/*.xml"), key=lambda path: path.stat().st_mtime_ns)
+    merged = ElementTree.Element("testsuites")
+    for part in parts:
+        for suite in ElementTree.parse(part).iter("testsuite"):
+            merged.append(suite)
+            for case in suite.iter("testcase") if len(parts) > 1 else ():
+                case.set("name", f"{case.get('name')} on {part.stem}")
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    ElementTree.ElementTree(merged).write(destination, "utf-8", xml_declaration=True)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
     gpus = config.getoption("launchcheck_gpu")
-    if not gpus or _INSIDE in os.environ:
+    runs_no_test = any(config.getoption(name, False) for name in ("help", "version", "collectonly", "showfixtures"))
+    if not gpus or runs_no_test or _FOLDER in os.environ:
         return None
-    return max([_run_dry(config, gpu) for gpu in gpus])
+    started = config.invocation_params
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            report = run(
+                [sys.executable, "-m", "pytest", *started.args],
+                dry=True,
+                gpu=gpus,
+                driver=config.getoption("launchcheck_driver"),
+                allow_write=[folder, *_reports_of(config), *config.getoption("launchcheck_allow_write")],
+                capture=False,
+                cwd=started.dir,
+                env={**os.environ, _FOLDER: folder},
+            )
+        except LaunchcheckError:
+            return pytest.ExitCode.USAGE_ERROR
+        if junit := config.getoption("xmlpath", None):
+            _merge_junit(Path(folder), started.dir / os.path.expandvars(os.path.expanduser(junit)))
+    for warning in report.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    for each in report.runs:
+        print(f"launchcheck: {each}", file=sys.stderr)
+    return report.status
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "launch_may_fail: with --launchcheck-gpu, this test's launches may fail")
-    if config.getoption("launchcheck_gpu") and _INSIDE in os.environ:
-        config.pluginmanager.register(_Watcher())
+    if not config.getoption("launchcheck_gpu") or _FOLDER not in os.environ:
+        return
+    config.pluginmanager.register(_Watcher())
+    own_name = os.path.join(os.environ[_FOLDER], str(os.getpid()))
+    config.option.basetemp = config.option.basetemp or f"{own_name}-tmp"
+    if config.getoption("xmlpath", None):
+        config.option.xmlpath = os.path.join(
+            f"{own_name}-junit", os.environ["LAUNCHCHECK_GPU"].replace("/", " ") + ".xml"
+        )
 
 
 class _Watcher:
     def __init__(self) -> None:
-        self._ask = ctypes.CDLL(None).launchcheck_new_failures
+        guest = ctypes.CDLL(None)
+        self._ask = guest.launchcheck_new_failures
         self._ask.restype = ctypes.c_char_p
+        self._reads = guest.launchcheck_uncomputed_reads
+        self._reads.restype = ctypes.c_uint64
+        self._reads_seen = self._reads()
+        #: The modules, fixtures and tests that have read a value which was not computed.
+        self._readers: set[object] = set()
 
     def _new_failures(self) -> str:
         reports = self._ask()
         return "launchcheck cannot be reached" if reports is None else str(reports.decode(errors="replace"))
 
+    def _blame_reads_on(self, reader: object) -> None:
+        before, self._reads_seen = self._reads_seen, self._reads()
+        if self._reads_seen != before:
+            self._readers.add(reader)
+
+    def _was_reached(self, item: pytest.Item) -> bool:
+        return not self._readers.isdisjoint([*item.listchain(), *getattr(item, "fixturenames", ())])
+
     def pytest_report_header(self) -> str:
-        return f"launchcheck: a dry run as {os.environ[_INSIDE]}; kernels do not run"
+        return f"launchcheck: a dry run as {os.environ['LAUNCHCHECK_GPU']}; kernels do not run"
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_make_collect_report(self) -> Generator[None, Any, None]:
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         report = (yield).get_result()
+        self._blame_reads_on(collector)
         if failures := self._new_failures():
             report.outcome, report.longrepr = "failed", failures
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, None]:
+        yield
+        # A wider fixture is set up once, and hands its values to later tests too.
+        self._blame_reads_on(request.node if fixturedef.scope == "function" else fixturedef.argname)
+
+    @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         report = (yield).get_result()
+        self._blame_reads_on(item)
         failures = self._new_failures()
         if failures and not item.get_closest_marker("launch_may_fail"):
             if not hasattr(report, "wasxfail") or report.passed:
                 report.__dict__.pop("wasxfail", None)
                 report.outcome, report.longrepr = "failed", failures
-        elif report.failed and call.excinfo is not None and call.excinfo.errisinstance(AssertionError):
-            report.outcome, report.wasxfail = "skipped", "its launches fit, and a dry run computes no results"
+        elif report.failed and call.excinfo and call.excinfo.errisinstance(AssertionError) and self._was_reached(item):
+            report.outcome, report.wasxfail = "skipped", "its launches fit, and it read a value that was not computed"

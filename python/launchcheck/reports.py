@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from .results import ArchSupport, Cause, Finding, Fix, GpuSupport, Package, Verdict
+from .results import ArchSupport, Cause, Finding, Fix, GpuSupport, Package, Run, Verdict
 
 Row = Sequence[object]
 
@@ -85,6 +85,11 @@ class RunReport(CheckReport):
         super().__init__(data, status)
         self.stdout = stdout
         self.stderr = stderr
+        self.outcome: str = data["outcome"]  #: "passes", "fails" or "unknown"; the worst of the runs
+        self.runs = [Run.from_json(each) for each in data["runs"]]
+
+    def _remarks(self) -> list[str]:
+        return [*super()._remarks(), *map(str, self.runs)]
 
 
 class DoctorReport(Report):

@@ -104,4 +104,20 @@ class Cause(_Part):
     fixes: list[Fix]
 
 
+@dataclass(frozen=True)
+class Run(_Part):
+    gpu: str | None  #: None in a live run
+    outcome: str
+    reason: str
+    exit_status: int
+    peak_memory: int | None
+
+    def __str__(self) -> str:
+        return (
+            f"{self.outcome}: {self.reason}"
+            if self.gpu is None
+            else f"dry run as {self.gpu}: {self.outcome}: {self.reason}"
+        )
+
+
 _LISTS: dict[str, type[_Part]] = {"fixes": Fix, "findings": Finding}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "base/error.hpp"
@@ -12,12 +13,14 @@
 #include "hardware/host_cpu.hpp"
 #include "model/columns.hpp"
 #include "model/values.hpp"
+#include "read/file_kind.hpp"
 #include "read/text/baseline.hpp"
 #include "read/text/compile_commands.hpp"
 #include "read/text/decode.hpp"
 #include "read/text/device_query.hpp"
 #include "report/source_flags.hpp"
 #include "toolkit/local_gpus.hpp"
+#include "toolkit/locate.hpp"
 
 namespace launchcheck {
 namespace {
@@ -28,6 +31,17 @@ std::vector<std::string> files_read(const Arguments& arguments) {
     std::ranges::copy(arguments.values(option), std::back_inserter(files));
   files.insert(files.end(), arguments.operands.begin(), arguments.operands.end());
   return files;
+}
+
+/// An earlier report may lie in the folder that is read, and is replaced like any other.
+bool is_code_within(const std::string& path, const std::string& folder) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(folder, ignored)) return false;
+  const auto within = std::filesystem::relative(path, folder, ignored);
+  if (within.empty() || *within.begin() == "..") return false;
+  std::string start(4096, ' ');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return is_named_as_code(path) || start.find('\0') != start.npos || contains(start, "\n.version ");
 }
 
 /// The shell turns `--launches rank*.csv` into one option and several operands. A baseline is CSV too, and is an input.
@@ -159,11 +173,12 @@ Request request_from(const Arguments& arguments, Warnings& warnings) {
 }
 
 void refuse_to_overwrite_input(const Arguments& arguments, std::string_view option, const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return;
   for (const auto& file : files_read(arguments)) {
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file(path, ignored) && std::filesystem::equivalent(path, file, ignored)) {
+    if (std::filesystem::equivalent(path, file, ignored) || is_code_within(path, file) ||
+        std::filesystem::equivalent(path, find_on_path(file), ignored))
       fail("--{}: {} is also an input, and is not overwritten", option, path);
-    }
   }
 }
 
@@ -196,10 +211,11 @@ void show_warnings(const Warnings& warnings) {
 int exit_status(Standing standing) {
   if (standing == Standing::kPasses) return kExitFine;
   if (standing == Standing::kFails) return kExitLaunchFails;
-  std::fputs(standing == Standing::kDamaged
-                 ? "error: the report is incomplete, as damage in the input hides some of the code\n"
-                 : "error: nothing was checked, as no launch has a kernel to judge on these GPUs\n",
-             stderr);
+  std::fputs(
+      standing == Standing::kDamaged
+          ? "error: the report is incomplete, as damage in the input or the want of a ptxas hides some of the code\n"
+          : "error: nothing was checked, as no launch has a kernel to judge on these GPUs\n",
+      stderr);
   return kExitBadInput;
 }
 

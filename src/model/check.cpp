@@ -62,6 +62,8 @@ Verdict check(const Scenario& scenario, Fixes fixes, FitElsewhere* elsewhere) {
   if (tally.errors.any() || tally.open.none()) {
     verdict.launches = tally.errors.none();
     verdict.errors = tally.first_codes;
+  } else {
+    verdict.damaged |= at.lacks_estimate();
   }
   if (at.launch.opt_in) verdict.opt_in_error = at.opt_in_refused() ? kInvalidValue : kSuccess;
   if (at.source != CodeSource::kNone) verdict.image = at.target;

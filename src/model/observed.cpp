@@ -19,11 +19,11 @@ bool same_error(int predicted, int seen) {
 }
 
 /// The model can say nothing of a failure to load code that it could not read.
-bool failed_to_load_unread_code(const Outcome& outcome, const Verdict& verdict) {
+bool failed_to_load_unread_code(const RealResult& outcome, const Verdict& verdict) {
   return code_did_not_load(outcome.error) && Situation(verdict.scenario).source == CodeSource::kUnreadable;
 }
 
-bool model_agrees(const Outcome& outcome, const Verdict& verdict) {
+bool model_agrees(const RealResult& outcome, const Verdict& verdict) {
   if (outcome.of_opt_in) return verdict.opt_in_error != kSuccess;
   if (!verdict.launches || failed_to_load_unread_code(outcome, verdict)) return true;
   const auto predicted = outcome.driver_error ? verdict.errors.driver : verdict.errors.runtime;
@@ -96,7 +96,7 @@ std::string remark_on(int error, const Verdict& verdict, bool agrees) {
 
 }  // namespace
 
-void adopt_outcome(const Outcome& outcome, Verdict& verdict) {
+void adopt_outcome(const RealResult& outcome, Verdict& verdict) {
   const int error = outcome.error;
   if (outcome.of_no_kernel) {
     verdict = {.scenario = verdict.scenario,

@@ -9,7 +9,7 @@
 namespace launchcheck {
 
 /// What a call returned.
-struct Outcome {
+struct RealResult {
   int error = 0;  ///< the one that the program got
   std::optional<int> driver_error;
   bool of_opt_in = false;     ///< the call set the shared memory limit, and launched nothing
@@ -21,7 +21,7 @@ bool is_launch_error(int code);
 bool code_did_not_load(int code);
 
 /// Replaces the model's outcome by the GPU's, and says so if they differ.
-void adopt_outcome(const Outcome& outcome, Verdict& verdict);
+void adopt_outcome(const RealResult& outcome, Verdict& verdict);
 
 /// For a launch of something that is no kernel.
 Finding no_kernel_finding();

@@ -50,6 +50,12 @@ class Situation {
   std::vector<CodeTarget> all_targets() const;
   bool compiled_by_driver() const;
   bool hidden_by_damage() const { return source == CodeSource::kUnreadable && build->info.damaged; }
+  /// ptxas would have given the registers, but is missing or could not do its work. No ptxas can for unlinked code.
+  bool lacks_estimate() const {
+    if (source != CodeSource::kUnreadPtx || build == nullptr) return false;
+    const auto cause = build->no_estimate.find(arch.capability);
+    return cause != build->no_estimate.end() && cause->second.find("Unresolved extern") == std::string::npos;
+  }
   /// The architecture whose limits the compiler applied: the target's, else the GPU's.
   const Architecture& target_arch() const;
   /// True if no compiler has yet accepted these numbers.

@@ -45,7 +45,7 @@ struct Verdict {
   /// Empty when the deciding code cannot be read; a warning then says why.
   std::optional<bool> launches;
   bool estimated = false;
-  bool damaged = false;  ///< damage hides the deciding code
+  bool damaged = false;  ///< damage, or the want of a ptxas, hides the deciding code
   ErrorCodes errors;
   std::optional<ErrorCodes> rescued_from;  ///< what the launch would have given without `--rescue`
   std::optional<int> opt_in_error;         ///< what cudaFuncSetAttribute returns, if there is an opt-in

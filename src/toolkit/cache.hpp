@@ -9,8 +9,9 @@ namespace launchcheck {
 // A cache of compiler results under XDG_CACHE_HOME. Any trouble with it is only a miss.
 // LAUNCHCHECK_NO_CACHE turns it off.
 
-/// Estimates are bounded in size, and evict each other. Code that is to run stays until the user deletes it.
-enum class Shelf : char { kEstimates, kRescues };
+/// Estimates are bounded in size, and evict each other. Code that is to run stays until the user deletes it, and so do
+/// the made-up timings of a dry run's autotuners.
+enum class Shelf : char { kEstimates, kRescues, kTimings };
 
 /// Makes the folder. Empty if there is none that is the user's alone.
 std::string cache_folder(Shelf shelf);

@@ -1,6 +1,7 @@
 #include "toolkit/ptxas.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "base/error.hpp"
@@ -22,11 +23,26 @@ struct PtxasRun {
   std::string cubin;
 };
 
+/// On a full disk ptxas leaves part of its cubin and still exits with 0. Both of an ELF file's tables lie at its end.
+bool is_whole(std::string_view cubin) {
+  constexpr std::size_t kHeaderBytes = 64, kSegmentTable = 32, kSectionTable = 40, kSegmentSize = 54, kSectionSize = 58;
+  const auto table_fits = [&](std::size_t place, std::size_t size_and_count) {
+    std::uint64_t start = 0;
+    std::uint16_t entries[2] = {};
+    std::memcpy(&start, cubin.data() + place, sizeof start);
+    std::memcpy(entries, cubin.data() + size_and_count, sizeof entries);
+    return start + std::uint64_t{entries[0]} * entries[1] <= cubin.size();
+  };
+  return cubin.size() >= kHeaderBytes && table_fits(kSegmentTable, kSegmentSize) &&
+         table_fits(kSectionTable, kSectionSize);
+}
+
 PtxasRun run_ptxas(std::vector<std::string> command, const std::string& ptx, Shelf shelf) {
   const auto program = platform::status_of(command.front()).value_or(platform::FileStatus{});
   const std::string key = formatted("{} {} {}\n{}", program.size, program.modified, join(command, " "), ptx);
   if (const auto entry = cached(key, shelf); entry && entry->find('\0') != entry->npos) {
-    return {0, entry->substr(0, entry->find('\0')), entry->substr(entry->find('\0') + 1)};
+    PtxasRun run{0, entry->substr(0, entry->find('\0')), entry->substr(entry->find('\0') + 1)};
+    if (is_whole(run.cubin)) return run;
   }
   const TemporaryFolder folder;
   write_file(folder.path("code.ptx"), ptx);
@@ -34,6 +50,7 @@ PtxasRun run_ptxas(std::vector<std::string> command, const std::string& ptx, She
   auto [status, log] = platform::run_process(command, folder.path());
   if (status != 0) return {status, std::move(log), {}};
   PtxasRun run{0, std::move(log), read_file(folder.path("code.cubin"))};
+  if (!is_whole(run.cubin)) fail("ptxas wrote only a part of its output; is {} full?", scratch_folder(false));
   store_in_cache(key, run.log + '\0' + run.cubin, shelf);
   return run;
 }

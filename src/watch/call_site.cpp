@@ -8,6 +8,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "files/guard.hpp"
 #include "read/demangle.hpp"
 #include "schema/nvidia_libraries.hpp"
 #include "watch/debug_info.hpp"
@@ -86,8 +87,9 @@ SourceLocation location_of_active(const ActiveFunction& function, const std::str
 
 std::string line_at(const SourceLocation& location) {
   std::error_code absent;
-  if (location.line <= 0 || !std::filesystem::is_regular_file(location.file, absent)) return {};
-  std::ifstream file(location.file);
+  const std::string path = as_program_sees(location.file);
+  if (location.line <= 0 || !std::filesystem::is_regular_file(path, absent)) return {};
+  std::ifstream file(path);
   std::string line;
   for (int number = 0; number < location.line; ++number) {
     if (!std::getline(file, line)) return {};

@@ -54,7 +54,7 @@ Channel::Channel(const std::string& folder)
       name_("launchcheck-" + random_text()),
       path_(folder + "channel"),
       listeners_{listen_at(name_), listen_at(path_)},
-      ledger_file_(memfd_create("launchcheck", MFD_CLOEXEC)),
+      ledger_file_(memfd_create(name_.c_str(), MFD_CLOEXEC)),
       ledger_(map_ledger(ledger_file_.get()), [](protocol::Ledger* ledger) { munmap(ledger, sizeof *ledger); }) {
   if (!listeners_[0] && !listeners_[1]) fail("cannot open a local socket for the program: {}", std::strerror(errno));
 }

@@ -23,6 +23,8 @@ class Channel {
 
   /// The value of protocol::kChannelVariable.
   std::string setting() const;
+  /// It stands in that value, and in the name of the ledger's file.
+  const std::string& name() const { return name_; }
   protocol::Ledger& ledger() const { return *ledger_; }
 
   /// Handles each message in the order sent, on a thread of its own, while `work` runs; then those that are left.

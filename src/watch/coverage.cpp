@@ -1,6 +1,7 @@
 #include "watch/coverage.hpp"
 
 #include "base/text.hpp"
+#include "watch/library_code.hpp"
 
 namespace launchcheck {
 
@@ -8,6 +9,8 @@ void Coverage::add(const protocol::Registration& registration) {
   for (const auto& [offset, symbol] : registration.kernels) {
     // CUB puts this in every program, only to ask for its attributes.
     if (contains(symbol, "3cub") && contains(symbol, "11EmptyKernelIvE")) continue;
+    // These serve cudaMemcpyAsync and cudaMemsetAsync in device code, and come with libcudadevrt.
+    if (contains(symbol, "16memcpy_3d_deviceI") || contains(symbol, "16memset_3d_deviceI")) continue;
     files_[registration.file].try_emplace(offset, Kernel{symbol});
   }
 }
@@ -22,6 +25,14 @@ void Coverage::add(const Coverage& other) {
 void Coverage::mark_launched(const protocol::FileAddress& host_function) {
   auto& kernels = files_[host_function.file];
   if (const auto kernel = kernels.find(host_function.offset); kernel != kernels.end()) kernel->second.launched = true;
+}
+
+Coverage Coverage::own() const {
+  Coverage own;
+  for (const auto& file : files_) {
+    if (!is_framework_binary(file.first)) own.files_.insert(file);
+  }
+  return own;
 }
 
 std::int64_t Coverage::kernels() const {

@@ -13,6 +13,9 @@ class Coverage {
   void add(const Coverage& other);
   void mark_launched(const protocol::FileAddress& host_function);
 
+  /// Without the frameworks' kernels.
+  Coverage own() const;
+
   std::int64_t kernels() const;
   std::int64_t launched() const;
   bool reaches(double percent) const;

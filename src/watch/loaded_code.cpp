@@ -1,6 +1,7 @@
 #include "watch/loaded_code.hpp"
 
 #include "base/error.hpp"
+#include "files/guard.hpp"
 #include "read/binary/cubin.hpp"
 #include "read/binary/variables.hpp"
 #include "read/text/ptx.hpp"
@@ -70,9 +71,10 @@ KernelHandle LoadedCode::kernel(std::uint32_t number, const std::string& symbol,
                                 bool forces_jit) {
   Piece& piece = pieces_.at(number);
   // nvlink makes the names of linked kernels unique, so the file can be asked by name.
-  KernelSet* set = piece.has_unlinked_parts
-                       ? piece.file.try_emplace(forces_jit, forces_jit).first->second.open(piece.binary, {gpu})
-                       : nullptr;
+  KernelSet* set =
+      piece.has_unlinked_parts
+          ? piece.file.try_emplace(forces_jit, forces_jit).first->second.open(as_program_sees(piece.binary), {gpu})
+          : nullptr;
   if (set == nullptr && piece.inputs.empty()) return unknown_kernel(symbol, piece.binary, piece.failure, true);
   if (set == nullptr) set = &piece.kernels(gpu, forces_jit);
   KernelHandle kernel = same_kernel_in(*set, symbol);

@@ -40,6 +40,28 @@ const Asker& asker_of(const protocol::Call& call) {
 
 bool awaits_its_graph(const Verdict& verdict) { return !verdict.launches && verdict.errors.runtime; }
 
+bool is_only_empty(const Verdict& verdict) {
+  const Launch& launch = verdict.scenario.launch;
+  const auto is_explained = [&](const Finding& finding) {
+    const auto size = finding.rule == Rule::kGridSize    ? launch.grid
+                      : finding.rule == Rule::kBlockSize ? launch.block
+                                                         : std::nullopt;
+    return finding.severity != Severity::kError || (size && size->volume() == 0);
+  };
+  return verdict.fails() && !verdict.findings.empty() && verdict.findings.front().severity == Severity::kError &&
+         std::ranges::all_of(verdict.findings, is_explained);
+}
+
+void doubt_empty_launch(Verdict& verdict) {
+  verdict.launches.reset();
+  verdict.errors = {};
+  for (Finding& finding : verdict.findings) {
+    if (std::exchange(finding.severity, Severity::kWarning) != Severity::kError) continue;
+    finding.notes = {"the program had read zeros in place of a result, so on a GPU this size may be right"};
+    finding.fixes.clear();
+  }
+}
+
 Finding unchecked_finding() {
   return {Rule::kUnchecked,
           Severity::kWarning,
@@ -62,6 +84,7 @@ void settle_allocation(bool recovered, Verdict& verdict) {
 
 void RunLog::add(const protocol::Notice& notice) {
   warn(notice.text);
+  result_.shortcoming = notice.text;
   if (notice.kind != protocol::Notice::Kind::kRefusal) return;
   result_.obstacle = notice.text;
   result_.is_incomplete = true;
@@ -114,6 +137,11 @@ void RunLog::add(const protocol::Call& call, std::uint32_t id, int error, std::o
   if (call.kind == CallKind::kGraph) return blame_graph_nodes(call.process, error);
   if (call.launches() && call.host_function) result_.coverage.mark_launched(*call.host_function);
   if (id < protocol::kFirstId || id >= protocol::Ledger::kCounters) return;
+  if (verdict && first_read_ && is_only_empty(*verdict)) {
+    doubt_empty_launch(*verdict);
+    result_.has_doubtful_empty_launch = true;
+    error = kSuccess;
+  }
   const bool failed = verdict ? verdict->fails() : error != kSuccess && call.kind != CallKind::kOptIn;
   Source& source = sources_.emplace_back(
       Source{id, call.process, std::nullopt, call.kind, call.launches(), failed, error != kSuccess && call.chevrons});
@@ -144,9 +172,8 @@ std::string RunLog::new_failures(int process, const protocol::Ledger& ledger) {
     if (!source.failed || !source.verdict) continue;
     if (source.process != process && asking_processes_.contains(source.process)) continue;
     const std::uint64_t count = __atomic_load_n(&ledger.counters[source.id].count, __ATOMIC_RELAXED);
-    // The process that asks may yet recover from a refused allocation; a test's child has had its chance.
     if (source.kind == CallKind::kAllocation &&
-        (source.process == process || __atomic_load_n(&ledger.counters[source.id].handled, __ATOMIC_RELAXED) >= count))
+        __atomic_load_n(&ledger.counters[source.id].handled, __ATOMIC_RELAXED) >= count)
       continue;
     if (std::exchange(source.reported, count) < count)
       by_cause.try_emplace(cause_key(result_.verdicts[*source.verdict]), *source.verdict);
@@ -181,6 +208,7 @@ void RunLog::settle_refusals(const protocol::Ledger& ledger, bool program_failed
   for (Verdict& verdict : failures) {
     ++result_.launches;
     ++result_.failed_launches;
+    result_.has_unclaimed_failure = true;
     if (verdict.scenario.gpu) {
       announce(result_.verdicts.emplace_back(std::move(verdict)));
     } else {
@@ -200,6 +228,8 @@ void RunLog::count_calls(const protocol::Ledger& ledger) {
     result_.launches += source.is_launch ? count : 0;
     result_.failed_launches += source.is_launch && source.failed ? count : 0;
     stopped_early |= source.failed && source.kind != CallKind::kAllocation;
+    const bool has_recovered = source.kind == CallKind::kAllocation && counter.handled >= counter.count;
+    result_.has_unclaimed_failure |= source.failed && !has_recovered && std::cmp_less(source.reported, count);
     if (!source.verdict) continue;
     result_.verdicts[*source.verdict].sighting->count += count;
     result_.rescued_launches += result_.verdicts[*source.verdict].rescued_from ? count : 0;
@@ -221,6 +251,7 @@ void RunLog::count_calls(const protocol::Ledger& ledger) {
   const auto unrecorded = static_cast<std::int64_t>(ledger.counters[protocol::kUnrecordedGood].count) + failures;
   result_.launches += unrecorded;
   result_.failed_launches += failures;
+  result_.has_unclaimed_failure |= failures > 0;
   if (unrecorded > 0)
     warn(formatted("{} beyond the cap of {} distinct ones a process are counted, but not listed",
                    counted(unrecorded, "launch"), protocol::kMostLaunches));

@@ -3,8 +3,10 @@
 #include <set>
 
 #include "check/kernel_set.hpp"
+#include "files/kept_back.hpp"
 #include "model/verdict.hpp"
 #include "watch/coverage.hpp"
+#include "watch/outcome.hpp"
 
 namespace launchcheck {
 
@@ -14,6 +16,12 @@ inline constexpr std::string_view kUncheckedAdvice =
 
 /// True for a launch that is unknown, or that fits and does no work.
 bool is_in_doubt(const Verdict& verdict);
+
+/// True for a launch that is unknown only through damage or the want of a tool.
+inline bool is_hidden(const Verdict& verdict) { return verdict.damaged && !verdict.launches; }
+
+/// A shell gives this plus the signal for a program that one has ended.
+inline constexpr int kSignalStatus = 128;
 
 /// The failures of one kernel at one line for one cause. They may differ in size.
 struct FailureGroup {
@@ -43,6 +51,12 @@ struct RunResult {
   std::optional<SourceLocation> first_read, last_read;
   std::string obstacle;        ///< why some of the program's launches cannot be seen
   bool is_incomplete = false;  ///< a launch may have failed unseen, and a warning says why
+  /// Something that a dry run could not do for the program, which may then have failed for that reason.
+  std::string shortcoming;
+  bool has_unclaimed_failure = false;  ///< one that no test has asked for
+  bool has_doubtful_empty_launch = false;
+  KeptBack kept_back;
+  Conclusion conclusion;  ///< once RunReport::conclude() has run
   Warnings warnings;
   std::vector<std::string> notes;  ///< what was assumed; no fault
 
@@ -56,24 +70,17 @@ struct RunResult {
   void warn(const std::string& warning);
 };
 
-/// What decides the exit status.
-struct RunStandard {
-  bool launches_only = false;
-  std::optional<double> min_coverage;
-};
-
 /// All that one `launchcheck run` found.
 struct RunReport {
   std::vector<RunResult> runs;     ///< one live run, or a dry one for each GPU
   std::vector<Verdict> elsewhere;  ///< a live run's launches on other GPUs
 
-  /// The status for launchcheck, once conclude() has run. It is the program's own, or else as for any command.
-  std::optional<int> passed_on_status;
-  bool fails = false;
-  bool is_incomplete = false;
-
-  /// Decides those three, and adds a warning for each reason that no verdict shows.
+  /// Decides each run's outcome.
   void conclude(const RunStandard& standard);
+  /// The worst of the runs and of the launches elsewhere.
+  Outcome outcome() const;
+  /// A program's own status, if that is to be launchcheck's.
+  std::optional<int> passed_on_status() const;
 
   std::vector<Verdict> verdicts() const;
 

@@ -1,11 +1,14 @@
 #include "watch/session.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/platform.hpp"
 #include "base/text.hpp"
+#include "files/guard.hpp"
 #include "toolkit/cache.hpp"
 #include "watch/channel.hpp"
 #include "watch/dispatcher.hpp"
@@ -21,7 +24,7 @@ namespace {
 constexpr int kTimedOutStatus = 124;  // as timeout(1) has it
 
 RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryFolder& folder,
-                      const std::optional<Scenario>& played) {
+                      const std::optional<Scenario>& played, pid_t tracer = 0) {
   // Trouble of ours, such as a closed pipe, must not reach the program.
   std::exception_ptr trouble;
   RunLog log(
@@ -47,7 +50,9 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
     program.environment["CUPY_CACHE_DIR"] = shelf + "/cupy";
   program.is_watched_program = true;
   Ending ending;
-  channel.serve(std::ref(dispatcher), [&] { ending = supervise(program, channel.setting(), watch.timeout_seconds); });
+  channel.serve(std::ref(dispatcher), [&] {
+    ending = supervise(program, {channel.name(), tracer}, watch.timeout_seconds);
+  });
   RunResult result = log.finish(channel.ledger(), ending.status != 0 && !ending.timed_out && ending.interruption == 0);
   if (trouble) std::rethrow_exception(trouble);
 
@@ -69,6 +74,9 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   if (const std::string why = why_not_preloaded(watch.command.front()); !why.empty() && result.launches == 0) {
     result.obstacle = formatted("{} could not be watched, so nothing was checked: {}", watch.command.front(), why);
     result.warnings.push_back(result.obstacle);
+  } else if (!played && result.launches == 0 && result.coverage.kernels() > 0 &&
+             platform::load_cuda_driver() == nullptr) {
+    result.warn(result.obstacle = "this machine has no CUDA driver; `run --dry --gpu NAME` needs none");
   }
   if (watch.aborts) {  // the program had no chance to check
     for (Verdict& verdict : result.verdicts)
@@ -78,8 +86,44 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   return result;
 }
 
-RunResult play(const Watch& watch, Scenario target, int input) {
-  const TemporaryFolder folder;
+/// For the loader's search paths, which have no way to quote these signs.
+TemporaryFolder folder_for_guests() {
+  const std::string parent = scratch_folder(false);
+  return TemporaryFolder(parent.find_first_of(":;$") == parent.npos ? parent : platform::temporary_folder(false));
+}
+
+/// The guards of one command's runs. New files outside the caches are held back until all have ended, so that each
+/// GPU's run starts from the same files.
+class Guards {
+ public:
+  explicit Guards(const std::vector<std::string>& writable) : rules_(writable, timings_folder()) {}
+
+  /// Null if none is needed.
+  FileGuard* add(const Gpu& gpu) {
+    if (rules_.exempts_everything() || FileGuard::is_present()) return nullptr;
+    if (folder_.empty()) folder_ = std::filesystem::canonical(make_folder_in(scratch_folder(true)));
+    return &guards_.emplace_back(formatted("{}/{}-{}", folder_, guards_.size() + 1, gpu.arch.capability.name()),
+                                 rules_);
+  }
+
+  void settle(std::vector<RunResult>& runs) {
+    for (std::size_t i = 0; i < guards_.size(); ++i) runs.at(i).kept_back = guards_[i].settle(false).kept;
+  }
+
+ private:
+  std::string timings_folder() {
+    const std::string kept = cache_folder(Shelf::kTimings);
+    return kept.empty() ? passing_timings_.emplace().path() : kept;
+  }
+
+  std::optional<TemporaryFolder> passing_timings_;
+  FileRules rules_;
+  std::string folder_;
+  std::deque<FileGuard> guards_;
+};
+
+RunResult play(const Watch& watch, Scenario target, int input, FileGuard* guard) {
+  const TemporaryFolder folder = folder_for_guests();
   std::vector<std::string> notes;
   target.gpu = with_one_size(*target.gpu, notes);
   ProcessSetup program{
@@ -91,7 +135,18 @@ RunResult play(const Watch& watch, Scenario target, int input) {
     std::filesystem::create_symlink(guest_library("nvml"), folder.path(name));
   program.environment["LD_LIBRARY_PATH"] = put_before("LD_LIBRARY_PATH", folder.path());
 
-  RunResult result = run_watched(watch, program, folder, target);
+  program.environment["LAUNCHCHECK_GPU"] = target.gpu->name;
+  if (guard != nullptr) {
+    guard->prepare(program);
+    // LeakSanitizer would try to trace the program too, and fail it.
+    program.environment["LSAN_OPTIONS"] = environment("LSAN_OPTIONS") + ":detect_leaks=0";
+  }
+
+  RunResult result = run_watched(watch, program, folder, target, guard != nullptr ? guard->tracer() : 0);
+  if (const std::string trouble = guard != nullptr ? guard->settle(true).trouble : ""; !trouble.empty()) {
+    result.warn(result.shortcoming = trouble);
+    result.is_incomplete = true;
+  }
   if (!result.obstacle.empty() && result.launches == 0) fail("{}", result.obstacle);
   constexpr int kLoaderFailed = 127;
   if (result.exit_status == kLoaderFailed && result.launches == 0)
@@ -109,7 +164,7 @@ RunResult play(const Watch& watch, Scenario target, int input) {
 }  // namespace
 
 RunResult run_live(const Watch& watch) {
-  const TemporaryFolder folder;
+  const TemporaryFolder folder = folder_for_guests();
   ProcessSetup program{.command = watch.command, .environment = guest_environment("live", folder.path())};
   program.environment[protocol::kMethodVariable] = watch.method;
   if (const std::string cupti = watch.method == "preload" ? "" : find_cupti(); !cupti.empty())
@@ -122,13 +177,17 @@ std::vector<RunResult> run_dry(const Watch& watch, const std::vector<GpuHandle>&
     if (find_architecture(gpu->arch.capability) == nullptr)
       fail("a dry run cannot play {}, whose limits are only assumed; `check` can use them", gpu->label());
   }
-  if (gpus.size() == 1) return {play(watch, {gpus.front(), driver}, -1)};
-  RepeatedInput input;
+  Guards guards(watch.writable);
+  std::optional<RepeatedInput> input;
+  if (gpus.size() > 1) input.emplace();
   std::vector<RunResult> runs;
   for (const GpuHandle& gpu : gpus) {
-    input.feed([&](int descriptor) { runs.push_back(play(watch, {gpu, driver}, descriptor)); });
+    FileGuard* guard = guards.add(*gpu);
+    const auto run = [&](int descriptor) { runs.push_back(play(watch, {gpu, driver}, descriptor, guard)); };
+    input ? input->feed(run) : run(-1);
     if (runs.back().interruption != 0) break;
   }
+  guards.settle(runs);
   return runs;
 }
 

@@ -19,8 +19,9 @@ struct Watch {
   std::optional<double> timeout_seconds;
   /// Good launches get their source lines only if this is set, as that reads debug information.
   bool locates_all = false;
-  int devices = 1;               ///< the GPUs that a dry run plays
-  const Asker* asker = nullptr;  ///< null if each call is to tell
+  int devices = 1;                    ///< the GPUs that a dry run plays
+  std::vector<std::string> writable;  ///< where a dry run's program may change the real files
+  const Asker* asker = nullptr;       ///< null if each call is to tell
   /// Gets each failure, refused opt-in or disagreement when it is first seen.
   std::function<void(const Verdict&)> on_news;
   /// A failure in words, for a program that asks.

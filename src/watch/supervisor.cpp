@@ -70,26 +70,40 @@ std::vector<pid_t> processes_where(const std::function<bool(pid_t)>& holds) {
   return found;
 }
 
+/// A number of /proc/PID/stat, counted as in proc(5).
+std::optional<std::int64_t> stat_field(pid_t process, std::size_t number) {
+  // The third field follows the name, which may itself hold any sign.
+  const std::string status = process_file(process, "stat");
+  const auto fields = words(std::string_view(status).substr(status.rfind(')') + 1));
+  return fields.size() > number - 3 ? to_count(fields[number - 3]) : std::nullopt;
+}
+
 /// The program may be a script's child, and would run on with our streams open. It shares our process group, which
 /// keeps the terminal its own, so the group cannot be killed.
 void kill_with_descendants(pid_t parent) {
   if (kill(parent, SIGSTOP) != 0) return;  // stopped, it starts no more
-  const auto is_child = [&](pid_t process) {
-    // The state and the parent follow the name, which may itself hold any sign.
-    const std::string status = process_file(process, "stat");
-    const auto fields = words(std::string_view(status).substr(status.rfind(')') + 1));
-    return fields.size() > 1 && to_count(fields[1]) == parent;
-  };
+  constexpr std::size_t kParent = 4;
+  const auto is_child = [&](pid_t process) { return stat_field(process, kParent) == parent; };
   for (const pid_t child : processes_where(is_child)) kill_with_descendants(child);
   kill(parent, SIGKILL);
 }
 
 /// A helper such as a compiler's server may stay for good, so only a process that uses CUDA is worth a longer wait.
-void await_survivors(const std::string& marker, const std::atomic<int>& interruption, Ending& ending) {
-  const auto has_ledger = [](pid_t process) { return contains(process_file(process, "maps"), "memfd:launchcheck"); };
+void await_survivors(const Descent& descent, const std::atomic<int>& interruption, Ending& ending) {
+  constexpr std::size_t kStartTime = 22;
+  const auto our_start = stat_field(getpid(), kStartTime);
+  const auto has_ledger = [&](pid_t process) {
+    return contains(process_file(process, "maps"), "memfd:" + descent.marker);
+  };
+  // A process that sets its title overwrites its environment.
+  const auto descends = [&](pid_t process) {
+    if (process == getpid() || stat_field(process, kStartTime) < our_start) return false;
+    if (descent.tracer != 0)
+      return contains(process_file(process, "status"), formatted("TracerPid:\t{}\n", descent.tracer));
+    return contains(process_file(process, "environ"), descent.marker) || has_ledger(process);
+  };
   for (const auto started = std::chrono::steady_clock::now();; std::this_thread::sleep_for(20ms)) {
-    const auto left =
-        processes_where([&](pid_t process) { return contains(process_file(process, "environ"), marker); });
+    const auto left = processes_where(descends);
     if (ending.timed_out) {
       std::ranges::for_each(left, kill_with_descendants);
       return;
@@ -104,7 +118,7 @@ void await_survivors(const std::string& marker, const std::atomic<int>& interrup
 
 }  // namespace
 
-Ending supervise(const ProcessSetup& program, const std::string& marker, std::optional<double> timeout_seconds) {
+Ending supervise(const ProcessSetup& program, const Descent& descent, std::optional<double> timeout_seconds) {
   Witness witness;
   std::mutex child_lock;
   pid_t child = 0;
@@ -137,7 +151,7 @@ Ending supervise(const ProcessSetup& program, const std::string& marker, std::op
   ended.wait();
   ending.status = wait_for_process(started);
   catch_up_on_signals();  // Ctrl-C may have ended the program before we heard of it
-  await_survivors(marker, interruption, ending);
+  await_survivors(descent, interruption, ending);
   ending.interruption = interruption;
   return ending;
 }

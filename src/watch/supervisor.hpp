@@ -15,8 +15,14 @@ struct Ending {
   bool a_survivor_uses_cuda = false;
 };
 
-/// Runs a program with our own streams, and passes on the signals that only we were sent. Its descendants are known by
-/// the `marker` in their environment, and get a few seconds to end after it. Throws if it cannot be started.
-Ending supervise(const ProcessSetup& program, const std::string& marker, std::optional<double> timeout_seconds);
+/// How a program's descendants are known once their parents have gone.
+struct Descent {
+  std::string marker;  ///< in their environment, and among their mappings once they use CUDA
+  pid_t tracer = 0;    ///< of all of them, if there is one
+};
+
+/// Runs a program with our own streams, and passes on the signals that only we were sent. Its descendants get a few
+/// seconds to end after it. Throws if it cannot be started.
+Ending supervise(const ProcessSetup& program, const Descent& descent, std::optional<double> timeout_seconds);
 
 }  // namespace launchcheck

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/format.hpp"
+#include "files/guard.hpp"
 
 namespace launchcheck {
 namespace {
@@ -62,7 +63,8 @@ void ElfCloser::operator()(Elf* elf) const { elf_end(elf); }
 
 SymbolFile open_symbol_file(const std::string& path) {
   elf_version(EV_CURRENT);
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);  // a pipe must not make us wait
+  const int descriptor =
+      open(as_program_sees(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);  // a pipe must not make us wait
   if (descriptor < 0) return nullptr;
   SymbolFile file(elf_begin(descriptor, ELF_C_READ_MMAP, nullptr));
   if (file && (elf_kind(file.get()) != ELF_K_ELF || elf_cntl(file.get(), ELF_C_FDREAD) != 0)) file.reset();

@@ -125,3 +125,18 @@ def steps(build_once, steps_object):
 @pytest.fixture(scope="session")
 def plugin(build_once):
     return build_once("plugin.so", "-arch=sm_90", "-shared", "-Xcompiler=-fPIC", PROGRAMS / "plugin.cu")
+
+
+@pytest.fixture(scope="session")
+def reads_object(build_once):
+    return build_once("reads.o", "-g", TURING, TURING_PTX, "-Xcompiler=-fPIC", "-c", PROGRAMS / "reads.cu")
+
+
+@pytest.fixture(scope="session")
+def reads(build_once, reads_object):
+    return build_once("reads", "--no-device-link", reads_object)
+
+
+@pytest.fixture(scope="session")
+def reads_library(build_once, reads_object):
+    return build_once("libreads.so", "--no-device-link", "-shared", reads_object)

@@ -71,7 +71,7 @@ def test_ptx_is_estimated_with_ptxas_and_unknown_without(launchcheck, default_bu
     for _ in ("assembled", "cached"):
         estimated = launchcheck.verdict(*launch, status=1)
         assert (estimated["estimated"], rules(estimated), rules(estimated, "warning")) == (True, ["registers"], ["jit"])
-    unknown = launchcheck.verdict(*launch, env=without_ptxas, status=0)
+    unknown = launchcheck.verdict(*launch, env=without_ptxas, status=2)
     assert (unknown["launches"], unknown["runtime_error"], unknown["max_block"]) == (None, None, None)
     assert "no ptxas" in unknown["findings"][0]["notes"][-1]
     assert rules(launchcheck.verdict(*launch[:-1], "2048", env=without_ptxas)) == ["block-size"]
@@ -313,7 +313,7 @@ def test_a_verdict_among_those_of_all_gpus_is_the_one_that_it_is_alone(launchche
     launch = [ROOT / "examples" / "blur.fatbin", "--block", "32x32"]
     together = {verdict["arch"]: verdict for verdict in launchcheck.json("check", *launch, "--gpu", "all")["verdicts"]}
     for arch in ("sm_30", "sm_62", "sm_75", "sm_101", "sm_107"):
-        assert launchcheck.verdict(*launch, "--gpu", arch) == together[arch]
+        assert launchcheck.verdict(*launch, "--gpu", arch, status=...) == together[arch]
 
 
 @pytest.mark.parametrize(("block", "doubtful"), [("1,280", True), ("4,256", False), ("1,16", False)])

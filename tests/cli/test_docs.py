@@ -222,7 +222,7 @@ def json_words(launchcheck, build_once):
         ["run", "--output", "-", "--", *replaying(DATA / "recordings" / "cupy.jsonl")],
         ["run", "--dry", "--gpu", "T4", "--output", "-", "--", "true"],
     ]
-    return words_in([launchcheck.json(*call) for call in calls])
+    return words_in([launchcheck.json(*call, status=...) for call in calls])
 
 
 def prose_about_json(page):

@@ -137,7 +137,7 @@ def test_a_library_that_is_loaded_late(dry, plugin):
     ],
 )
 def test_properties_and_attributes_describe_the_gpu(dry, behaviours, gpu, gibibytes, figures):
-    said = dry(behaviours, "describe", gpus=[gpu]).said
+    said = dry(behaviours, "describe", gpus=[gpu], status=2).said
     assert said.pop("name").endswith(gpu)
     assert (said.pop("untouched"), int(said.pop("gibibytes"))) == ("1", gibibytes)
     assert list(said.values()) == [f"{figure} {figure}" for figure in figures]
@@ -145,7 +145,7 @@ def test_properties_and_attributes_describe_the_gpu(dry, behaviours, gpu, gibiby
 
 def test_device_settings(dry, behaviours):
     expected = {"heap": "67108864", "heap_after_reset": "8388608", "second_device": "101", "device_on_bus": "0"}
-    assert dry(behaviours, "settings").said == expected
+    assert dry(behaviours, "settings", status=2).said == expected
 
 
 def test_a_reset_keeps_opt_ins_and_destroys_streams(dry, behaviours):
@@ -178,10 +178,10 @@ def test_a_later_success_does_not_hide_a_failure_in_the_table_of_gpus(launchchec
 
 
 def test_sarif_has_the_warnings_of_every_gpu(launchcheck):
-    result = launchcheck("run", "--dry", "--gpu", "T4", "--gpu", "H100", "--format", "sarif", "--", "true", status=0)
+    result = launchcheck("run", "--dry", "--gpu", "T4", "--gpu", "H100", "--format", "sarif", "--", "true", status=2)
     (invocation,) = json.loads(result.stderr)["runs"][0]["invocations"]
     texts = sorted(notice["message"]["text"] for notice in invocation["toolExecutionNotifications"])
-    assert [text[:19] for text in texts] == ["H100 is played with", "the dry run saw no "]
+    assert [text[:19] for text in texts] == ["H100 is played with", "dry run as H100 (sm", "dry run as Tesla T4"]
 
 
 def test_the_last_error_rules(dry, behaviours):
@@ -200,7 +200,7 @@ def test_the_driver_decides_whether_cuda_starts(dry, behaviours):
 
 
 def test_ptx_without_ptxas_is_unknown(dry, behaviours, without_ptxas, tmp_path):
-    run = dry(behaviours, "versions", env={**without_ptxas, "XDG_CACHE_HOME": tmp_path})
+    run = dry(behaviours, "versions", env={**without_ptxas, "XDG_CACHE_HOME": tmp_path}, status=2)
     assert [verdict["launches"] for verdict in run.report["verdicts"]] == [None]
 
 
@@ -234,7 +234,7 @@ def test_a_recorded_dry_run_can_be_checked_again(launchcheck, dry, unchecked, tm
 
 
 def test_what_the_stand_in_lacks_is_named(dry, behaviours):
-    run = dry(behaviours, "share-memory")
+    run = dry(behaviours, "share-memory", status=2)
     assert run.said == {"open": "801"}
     assert any("cudaIpcOpenMemHandle" in warning for warning in run.report["warnings"])
 
@@ -251,4 +251,4 @@ def test_a_program_with_no_kernels_is_not_taken_for_a_stripped_one(launchcheck, 
     (tmp_path / "host.cpp").write_text(f"#include <cuda_runtime.h>\nint main() {{ return {call}; }}")
     folder = next(nvcc.path.resolve().parents[1].glob("lib*/libcudart.so.*")).parent
     nvcc("-cudart", runtime, f"-Xlinker=-rpath,{folder}", tmp_path / "host.cpp", "-o", tmp_path / "host")
-    assert "strip" not in launchcheck("run", "--dry", "--gpu", "T4", "--", "./host", cwd=tmp_path, status=0).stderr
+    assert "strip" not in launchcheck("run", "--dry", "--gpu", "T4", "--", "./host", cwd=tmp_path, status=2).stderr

@@ -81,8 +81,8 @@ def test_host_generators_give_their_real_numbers(play):
 def test_the_libraries_support_todays_gpus(play):
     gpus = ["T4", "A100", "RTX 4090", "H100", "B200", "RTX 5090"]
     result = play(*scenario("statuses_of_starting", *ALL), gpus=gpus)
-    assert (result.status, result.report["verdicts"]) == (0, [])
-    assert result.warnings == "the dry run saw no launch, and so checked nothing"
+    assert (result.status, result.report["verdicts"]) == (2, [])
+    assert (result.report["exit_status"], result.warnings) == (0, "")
     assert result.stdout.split() == ["0"] * len(ALL) * len(gpus)
 
 

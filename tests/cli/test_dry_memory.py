@@ -11,7 +11,7 @@ def program(build_once):
     return build_once("dry_memory", "-arch=sm_75", SOURCE)
 
 
-def printed(launchcheck, gpu, *command, status=0):
+def printed(launchcheck, gpu, *command, status=2):  # the program launches nothing
     return launchcheck("run", "--dry", "--gpu", gpu, "--", *command, status=status).stdout
 
 
@@ -24,7 +24,7 @@ def test_initial_values_come_from_ptx_where_there_is_no_cubin(launchcheck, build
     assert printed(launchcheck, "T4", build_once("dry_memory_ptx", "-arch=compute_75", SOURCE)) == ""
 
 
-@pytest.mark.parametrize(("gpu", "expected", "status"), [("H100 80GB HBM3", 0, 0), ("T4", 2, 1)])
+@pytest.mark.parametrize(("gpu", "expected", "status"), [("H100 80GB HBM3", 0, 2), ("T4", 2, 1)])
 def test_70_gb_cost_nothing_and_fit_only_a_gpu_that_has_them(launchcheck, program, gpu, expected, status):
     error, peak_megabytes = map(int, printed(launchcheck, gpu, program, 70, status=status).split())
     assert error == expected

@@ -92,7 +92,8 @@ def test_an_interrupted_run_leaves_no_temporary_folder(start, steps, tmp_path):
         assert os.listdir(running.temporary) == []
 
 
-def test_leak_sanitizer_finds_nothing_of_ours(play, build_once, steps_object):
+@pytest.mark.parametrize("options", [[], ["--allow-write=/"]])  # it looks for leaks only with no guard
+def test_leak_sanitizer_finds_nothing_of_ours(play, build_once, steps_object, options):
     app = build_once("dry_steps_asan", "--no-device-link", "-Xcompiler=-fsanitize=address", steps_object)
-    run = play(app, "first", "second", env={"ASAN_OPTIONS": "detect_leaks=1"})
+    run = play(app, "first", "second", env={"ASAN_OPTIONS": "detect_leaks=1"}, options=options)
     assert (run.status, run.report["launches"], run.stderr) == (0, 2, "")

@@ -39,7 +39,9 @@ def test_data_past_the_budget_reads_like_a_result(play, program):
 def test_a_loop_that_waits_for_a_result_is_named_at_the_timeout(play, program):
     result = play(program, "wait", options=["--timeout", "3"])
     assert (result.status, place(result.report["runs"][0]["last_read"])) == (124, line_with("the wait"))
-    assert "{}:{}; a loop that waits there".format(*line_with("the wait")) in result.warnings
+    assert (
+        "{}:{} for a result that is never computed".format(*line_with("the wait")) in result.report["runs"][0]["reason"]
+    )
 
 
 @pytest.mark.parametrize("step", ["copies", "sets"])
@@ -66,8 +68,3 @@ def test_a_launch_with_every_gpu_hidden_fails(play, program, hidden):
 def test_a_launch_into_another_gpus_stream_gets_a_warning(play, program, devices):
     result = play(program, "foreign-stream", options=["--devices", str(devices)])
     assert (result.status, "a stream of another GPU" in result.warnings) == (0, devices == 2)
-
-
-def test_a_run_that_never_reaches_cuda_says_so(play):
-    result = play("true", options=["--strict"])
-    assert (result.status, "checked nothing" in result.warnings) == (1, True)

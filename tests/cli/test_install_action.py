@@ -74,7 +74,7 @@ def test_inputs_are_never_shell_code(step, tmp_path):
         ({"gpus": "T4", "files": "app", "dry_run": "./app"}, "dry-run needs a step of its own"),
         ({"gpus": "T4", "files": "build/*.so"}, "build/*.so"),
         ({"gpus": "T4", "files": "app", "options": "--kernel 'blur"}, "options has a quote that is not closed"),
-        ({"gpus": "T4", "dry_run": "false"}, "the dry run saw no launch"),
+        ({"gpus": "T4", "dry_run": "true"}, "nothing was checked"),
         ({"gpus": "T4", "files": "app", "min_coverage": "50"}, "min-coverage needs dry-run"),
         ({"gpus": "T4", "dry_run": "true", "min_coverage": "half"}, "--min-coverage: `half`"),
     ],

@@ -68,10 +68,6 @@ launch = ctypes.CDLL({plugin!r}).launch
 def test_launch(threads):
     launch(threads)
 
-def test_results():
-    launch(32)
-    assert 0 == 1
-
 @pytest.mark.launch_may_fail
 def test_on_purpose():
     launch(4096)
@@ -88,7 +84,7 @@ def test_pytest_fails_the_tests_that_make_a_failing_launch(api, plugin, tmp_path
 
     (tmp_path / "test_kernels.py").write_text(SUITE.format(plugin=str(plugin)))
     status, output = run_suite("--launchcheck-gpu", "H100")
-    assert status == 1 and "2 failed, 3 passed, 1 xfailed" in output
+    assert status == 1 and "2 failed, 3 passed" in output
     assert output.count("FAILED test_kernels.py::test_launch[2048") == 2
     assert "error[block-size]" in output and "test_kernels.py:8" in output
     assert run_suite("--launchcheck-gpu", "H100", "-k", "not 2048")[0] == 0

@@ -7,7 +7,7 @@ import stat
 import pytest
 from conftest import DATA, rules
 from doubles import HEAVY, failures, line_of, place
-from dry_runs import PROGRAMS
+from dry_runs import PROGRAMS, Running
 from rescue_table import as_numbers, expected_errors, measured_rows
 
 pytest_plugins = ["dry_runs", "doubles"]
@@ -195,6 +195,22 @@ def test_through_the_runtime(watch, runtime):
 def test_many_threads_and_processes(live):
     report = live("load=heavy.ptx", f"kernel={HEAVY}", "block=1024", "fork", "threads=8", status=0)
     assert (report["rescued_launches"], report["failed_launches"]) == (16000, 0)
+
+
+def test_two_runs_side_by_side_keep_both_plans(rescue, build_once, tmp_path):
+    program = build_once("rescue-rdc=true", "-arch=sm_90", "-g", "-rdc=true", SOURCE)
+    # Each run has read the plan when its ptxas starts, and that waits for the other's.
+    wait = f"touch {tmp_path}/at.$PPID; for n in $(seq 200); do [ $(ls {tmp_path} | grep -c ^at) = 2 ] && break; sleep 0.1; done"
+    (tmp_path / "ptxas").write_text(f'#!/bin/sh\n{wait}\nexec {shutil.which("ptxas")} "$@"\n')
+    (tmp_path / "ptxas").chmod(0o755)
+    both = {"gpus": ["H100 SXM"], "options": ["--rescue"], "env": {"PATH": f"{tmp_path}:{os.environ['PATH']}"}}
+    steps = ["stateful", "pointing"]
+    for step in steps:
+        (tmp_path / step).mkdir()
+    first, second = (Running(tmp_path / step, program, "1024", step, **both) for step in steps)
+    with first, second:
+        assert [errors(run.finish()) for run in (first, second)] == [[701], [701]]
+    assert [errors(rescue(program, "1024", step)) for step in steps] == [[0], [0]]
 
 
 def test_a_twin_that_the_driver_refuses_leaves_a_plan(live):

@@ -87,7 +87,7 @@ def privileged_program(folder):
 @pytest.mark.parametrize(("make", "cause"), [(static_program, "statically"), (privileged_program, "set-user-ID")])
 def test_a_program_that_takes_no_guest_is_no_silent_pass(launchcheck, tmp_path, make, cause):
     command = make(tmp_path)
-    for options, status in [([], 0), (["--strict"], 1), (["--dry", "--gpu", "T4"], 2)]:
+    for options, status in [([], 2), (["--strict"], 1), (["--dry", "--gpu", "T4"], 2)]:
         message = launchcheck("run", *options, "--", *command, cwd=tmp_path, status=status).stderr
         assert "could not be watched" in message
         assert cause in message

@@ -18,6 +18,7 @@ RUNTIMES = Path(tool(CXX)("-print-file-name=libstdc++.so").stdout.strip()).resol
 # nvcc looks for a cross toolkit, and the headers are the same.
 HEADERS = "-I{0},{0}/cccl".format(os.environ["LAUNCHCHECK_CUDA_INCLUDE"])
 DRY = DATA / "dry"
+DRY_RUN = ("--dry", "--allow-write=/")  # qemu has neither ptrace nor seccomp
 
 
 def emulated(program):
@@ -53,7 +54,7 @@ def run(prefix, tmp_path):
     def watch(*arguments, **options):
         report = tmp_path / "report.json"
         result = finished(emulated(prefix / "bin/launchcheck"), "run", "--output", report, *arguments, **options)
-        assert result.returncode in (0, 1), result.stderr
+        assert result.returncode in (0, 1, 2), result.stderr  # 2 for a program that launches nothing
         return json.loads(report.read_text()) | {"printed": result.stdout}
 
     return watch
@@ -65,7 +66,7 @@ def test_the_command_line_tests(prefix):
 
 @pytest.mark.parametrize("runtime", ["libcudart_static.a", "libcudart.so.13"])
 def test_a_dry_run_takes_over_the_runtime(run, build, runtime):
-    report = run("--dry", "--gpu", "RTX 2080", "--", build(*UNROLLED[1:], runtime=runtime))
+    report = run(*DRY_RUN, "--gpu", "RTX 2080", "--", build(*UNROLLED[1:], runtime=runtime))
     (verdict,) = report["verdicts"]
     assert (rules(verdict), verdict["runtime_error"], report["warnings"]) == (["registers"], 701, [])
     assert Path(verdict["location"]["file"]).name == "unrolled_loop.cu"
@@ -75,19 +76,19 @@ def test_the_wheel_holds_the_same(build, tmp_path):
     options = ["--no-index", "--only-binary=:all:", "--platform=manylinux_2_28_aarch64", "--target", tmp_path / "site"]
     tool(sys.executable)("-m", "pip", "install", *options, WHEELS["aarch64"])
     result = finished(
-        emulated(tmp_path / "site/bin/launchcheck"), "run", "--dry", "--gpu", "2080", build(*UNROLLED[1:])
+        emulated(tmp_path / "site/bin/launchcheck"), "run", *DRY_RUN, "--gpu", "2080", build(*UNROLLED[1:])
     )
     assert result.returncode == 1 and "error[registers]" in result.stderr
 
 
 @pytest.mark.parametrize("source", ["memory.cu", "streams.cu"])
 def test_programs_that_check_what_they_are_told(run, build, source):
-    report = run("--dry", "--gpu", "H200", "--", build("-arch=sm_90", DRY / source))
+    report = run(*DRY_RUN, "--gpu", "H200", "--", build("-arch=sm_90", DRY / source))
     assert (report["printed"], report["exit_status"], report["failed_launches"]) == ("", 0, 0)
 
 
 def test_a_dry_run_gets_past_cublas(run, build):
-    report = run("--dry", "--gpu", "H200", "--", build("-arch=sm_90", DRY / "blas.cu", libraries=["libcublas.so.13"]))
+    report = run(*DRY_RUN, "--gpu", "H200", "--", build("-arch=sm_90", DRY / "blas.cu", libraries=["libcublas.so.13"]))
     (failure,) = failures(report)
     assert (failure["kernel"], report["exit_status"], report["warnings"]) == ("activate(float*)", 0, [])
     assert report["runs"][0]["unseen_libraries"] == ["cuBLAS"]
@@ -95,7 +96,7 @@ def test_a_dry_run_gets_past_cublas(run, build):
 
 def test_a_library_function_is_told_its_later_arguments_and_can_still_run_itself(run, build):
     program = build("-arch=sm_90", DRY / "calling_convention.cu", libraries=["libcublas.so.13", "libcurand.so.10"])
-    report = run("--dry", "--gpu", "H200", "--", program)
+    report = run(*DRY_RUN, "--gpu", "H200", "--", program)
     assert (report["printed"], report["exit_status"], report["warnings"]) == ("", 0, [])
 
 

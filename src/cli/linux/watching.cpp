@@ -45,6 +45,10 @@ Watch watch_from(const Arguments& arguments) {
       fail("--devices: `{}` is not a number from 1 to {}", arguments.value("devices"), kMostDevices);
     watch.devices = static_cast<int>(*count);
   }
+  watch.writable = arguments.values("allow-write");
+  if (!watch.writable.empty() && !arguments.has("dry"))
+    fail("--allow-write needs --dry: a live run writes where it likes");
+  if (std::ranges::count(watch.writable, "") > 0) fail("--allow-write needs a path");
   watch.asker = asker_from(arguments);
   refuse_same_file_as_output(arguments, "record");
   watch.timeout_seconds = number_option(arguments, "timeout", "a number of seconds above 0", 1e-9, HUGE_VAL);
@@ -69,9 +73,10 @@ std::string file_for(const Arguments& arguments, std::string_view option) {
 }
 
 int status_of(const RunReport& report, const Arguments& arguments) {
-  if (report.passed_on_status) return *report.passed_on_status;
-  if (report.fails || fails_strictly(arguments, report.verdicts(), !report.warnings().empty())) return kExitLaunchFails;
-  return report.is_incomplete ? kExitBadInput : kExitFine;
+  if (const auto status = report.passed_on_status()) return *status;
+  if (report.outcome() == Outcome::kFails || fails_strictly(arguments, report.verdicts(), !report.warnings().empty()))
+    return kExitLaunchFails;
+  return report.outcome() == Outcome::kUnknown ? kExitBadInput : kExitFine;
 }
 
 }  // namespace
@@ -80,7 +85,8 @@ int run_program(const Arguments& arguments) {
   const Request request{.settings = settings_from(arguments), .gpus = gpus_from(arguments)};
   Watch watch = watch_from(arguments);
   const RunStandard standard{arguments.has("launches-only"),
-                             number_option(arguments, "min-coverage", "a percentage from 0 to 100", 0, 100, "%")};
+                             number_option(arguments, "min-coverage", "a percentage from 0 to 100", 0, 100, "%"),
+                             arguments.has("gpu")};
   const bool as_text = arguments.format() == "text";
   // Both are opened now, so that a bad path is known before a long run and not after it.
   std::optional<Output> table;
@@ -115,6 +121,11 @@ int run_program(const Arguments& arguments) {
   } else if (arguments.format() == "sarif") {
     Warnings remarks = report.warnings();
     std::ranges::copy(report.gathered(&RunResult::notes), std::back_inserter(remarks));
+    for (const RunResult& run : report.runs) {
+      if (run.conclusion.outcome == Outcome::kUnknown)
+        remarks.push_back(formatted("{}: unknown: {}", run.played ? "dry run as " + run.played->label() : "run",
+                                    run.conclusion.reason));
+    }
     write_sarif(output, report.verdicts(), remarks);
   } else if (arguments.format() == "html") {
     write_page(output, "run",

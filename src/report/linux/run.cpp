@@ -1,6 +1,7 @@
 #include "report/run.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "base/format.hpp"
@@ -77,25 +78,6 @@ std::string print_elsewhere(Terminal& terminal, const std::vector<Verdict>& verd
   return summary;
 }
 
-std::string outcome_of(const RunResult& result) {
-  if (result.launches == 0 && !result.libraries.empty())
-    return "no launch was made outside " + list_in_words({result.libraries.begin(), result.libraries.end()});
-  if (result.launches == 0) return "no kernel launch was seen";
-  const std::string rescued = result.rescued_launches > 0 ? formatted(", {} rescued", result.rescued_launches) : "";
-  if (result.failed_launches > 0)
-    return formatted("{} of {} failed{}", result.failed_launches, counted(result.launches, "launch"), rescued);
-  const auto unknowns =
-      std::ranges::count_if(result.verdicts, [](const Verdict& verdict) { return !verdict.launches; });
-  return formatted("{} ({} distinct{}){}, none failed", counted(result.launches, "launch"), result.distinct_launches,
-                   unknowns > 0 ? formatted(", {} unknown", unknowns) : "", rescued);
-}
-
-std::string coverage_of(const RunResult& run) {
-  std::string memory = run.failed_launches == 0 && !run.failures.empty() ? "; an allocation failed" : "";
-  if (!run.played || run.coverage.kernels() == 0) return memory;
-  return formatted("{}; {} of {} launched", memory, run.coverage.launched(), counted(run.coverage.kernels(), "kernel"));
-}
-
 void print_never_launched(Terminal& terminal, const Coverage& coverage) {
   constexpr std::size_t kNamed = 3;
   auto names = coverage.never_launched();
@@ -140,14 +122,37 @@ void print_launches_by_gpu(Terminal& terminal, const std::vector<RunResult>& run
   if (left_out > 0) terminal.line({formatted("... and {} more; --format json lists them all", left_out)});
 }
 
-std::string ending_of(const RunResult& run) {
-  if (run.timed_out)
-    return run.played ? "; the program was ended at the timeout, perhaps waiting for a kernel's result"
-                      : "; the program was ended at the timeout";
-  if (run.exit_status == 0) return {};
-  const bool may_be_results = run.played && run.failures.empty() && run.launches > 0 && run.fatal_signal() == 0;
-  return formatted("; the program ended with status {}{}", run.exit_status,
-                   may_be_results ? ", perhaps on rejecting its own results (--launches-only ignores that)" : "");
+bool lacks_line(const Verdict& verdict) {
+  const auto& location = verdict.sighting->location;
+  return verdict.fails() && verdict.is_for_author && location && location->line == 0;
+}
+
+/// One line for all of the runs; empty if nothing was kept back.
+std::string kept_back_in_words(const RunReport& report) {
+  std::vector<std::string> parts;
+  std::string folder;
+  for (const auto& [files, what] :
+       {std::pair(&KeptBack::changed, "changed"), {&KeptBack::removed, "removed"}, {&KeptBack::made, "new"}}) {
+    KeptBack::Files most;
+    for (const RunResult& run : report.runs) {
+      if ((run.kept_back.*files).count > most.count) most = run.kept_back.*files;
+      if (!run.kept_back.folder.empty()) folder = run.kept_back.folder;
+    }
+    if (most.count == 0) continue;
+    const std::string first = std::filesystem::path(most.first.front()).filename();
+    parts.push_back(formatted("{} {} ({}{})", most.count, what, first, most.count > 1 ? ", ..." : ""));
+  }
+  if (parts.empty()) return {};
+  if (report.runs.size() > 1) folder = std::filesystem::path(folder).parent_path();
+  return formatted("kept back from your files: {}{}", join(parts, ", "), folder.empty() ? "" : "; see " + folder);
+}
+
+void write_kept_back(JsonWriter& json, const KeptBack& kept) {
+  json.key("kept_back").open_object().text_or_null("folder", kept.folder);
+  for (const auto& [name, files] :
+       {std::pair("made", &kept.made), {"changed", &kept.changed}, {"removed", &kept.removed}})
+    json.key(name).open_object().field("count", files->count).field("paths", files->first).close_object();
+  json.close_object();
 }
 
 }  // namespace
@@ -159,18 +164,30 @@ void print_run_summary(Terminal& terminal, const RunReport& report) {
     print_worst(terminal, run.doubts());
     print_failure_table(terminal, run);
   }
-  if (report.runs.size() > 1) print_launches_by_gpu(terminal, report.runs);
+  const bool is_brief = report.runs.size() > 1 && report.outcome() == Outcome::kPasses;
+  if (report.runs.size() > 1 && !is_brief) print_launches_by_gpu(terminal, report.runs);
   terminal.gap();
   for (const auto& warning : report.warnings()) terminal.line({{"warning", Tone::kCaution}, ": " + warning});
-  for (const auto& note : report.gathered(&RunResult::notes)) terminal.line({"note: " + note});
-  if (report.runs.front().played) print_never_launched(terminal, report.coverage());
+  if (!is_brief) {
+    for (const auto& note : report.gathered(&RunResult::notes)) terminal.line({"note: " + note});
+    if (report.runs.front().played) print_never_launched(terminal, report.coverage().own());
+  }
+  if (std::ranges::any_of(report.runs,
+                          [](const RunResult& run) { return std::ranges::any_of(run.verdicts, lacks_line); }))
+    terminal.line({"note: build with -g to get the source line of each launch"});
+  if (const std::string kept = kept_back_in_words(report); !kept.empty()) terminal.line({"note: " + kept});
   for (const RunResult& run : report.runs) {
-    terminal.line({{"launchcheck: ", Tone::kStrong},
-                   run.played ? formatted("dry run as {}, kernels did not run: ", run.played->label()) : "",
-                   {outcome_of(run), run.failed_launches > 0 ? Tone::kBad : Tone::kPlain},
-                   coverage_of(run),
-                   others,
-                   ending_of(run)});
+    const auto& [outcome, reason, status] = run.conclusion;
+    const Tone tone = outcome == Outcome::kFails     ? Tone::kBad
+                      : outcome == Outcome::kUnknown ? Tone::kCaution
+                                                     : Tone::kGood;
+    Spans line{{"launchcheck: ", Tone::kStrong}};
+    if (run.played)
+      line.insert(line.end(), {formatted("dry run as {}, kernels did not run: ", run.played->label()),
+                               {std::string(name_of(outcome)), tone},
+                               ": "});
+    line.insert(line.end(), {{reason, !run.played && outcome == Outcome::kFails ? tone : Tone::kPlain}, others});
+    terminal.line(line);
   }
 }
 
@@ -185,6 +202,8 @@ void write_run_json(Output& output, const RunReport& report, const std::vector<V
         .field("rescued_launches", run.rescued_launches)
         .field("exit_status", run.exit_status)
         .field("timed_out", run.timed_out);
+    json.field("outcome", name_of(run.conclusion.outcome)).field("reason", run.conclusion.reason);
+    if (run.played) write_kept_back(json, run.kept_back);
     if (run.peak_memory)
       json.field("peak_memory", *run.peak_memory).field("memory", run.played->sizes.front().memory_bytes);
     for (const auto& [name, place] : {std::pair("first_read", run.first_read), std::pair("last_read", run.last_read)}) {
@@ -205,7 +224,9 @@ void write_run_json(Output& output, const RunReport& report, const std::vector<V
       .field("exit_status", report.exit_status())
       .field("timed_out", total.timed_out);
   write_coverage(json, report.coverage());
-  json.field("notes", report.gathered(&RunResult::notes));
+  auto notes = report.gathered(&RunResult::notes);
+  if (std::string kept = kept_back_in_words(report); !kept.empty()) notes.push_back(std::move(kept));
+  json.field("outcome", name_of(report.outcome())).field("notes", notes);
   output.write(json.field("warnings", report.warnings()).close_document().take());
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "compat/code_survey.hpp"
+#include "files/guard.hpp"
 #include "model/check.hpp"
 #include "schema/nvidia_libraries.hpp"
 #include "watch/dry/library_table.hpp"
@@ -16,7 +17,7 @@ std::vector<SurveyedFile> surveyed(const std::string& file, std::string& trouble
   try {
     Warnings unused;
     std::vector<SetAside> none;
-    auto groups = survey_code({read_input(file)}, none, unused);
+    auto groups = survey_code({read_input(as_program_sees(file))}, none, unused);
     if (!groups.empty()) return std::move(groups.front());
   } catch (const Error& error) {
     if (trouble.empty()) trouble = error.what();

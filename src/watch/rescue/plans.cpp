@@ -1,7 +1,11 @@
 #include "watch/rescue/plans.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "protocol/descriptor.hpp"
 #include "toolkit/cache.hpp"
 
 namespace launchcheck {
@@ -34,8 +38,13 @@ RegisterCaps plan_for(const Module& module, std::size_t content, Capability gpu)
 }
 
 void keep_plan(const Module& module, std::size_t content, Capability gpu, const RegisterCaps& caps) {
+  // Another run may have added its own kernels since this one read the plan.
+  const Descriptor turn(open(cache_folder(Shelf::kRescues).c_str(), O_RDONLY | O_CLOEXEC));
+  flock(turn.get(), LOCK_EX);
+  RegisterCaps all = plan_for(module, content, gpu);
+  for (const auto& [symbol, cap] : caps) all[symbol] = std::min(cap, all.try_emplace(symbol, cap).first->second);
   std::string text;
-  for (const auto& [symbol, cap] : caps) text += formatted("{} {}\n", symbol, cap);
+  for (const auto& [symbol, cap] : all) text += formatted("{} {}\n", symbol, cap);
   store_in_cache(plan_key(module, content, gpu), text, Shelf::kRescues);
   store_in_cache(outline_key(module, gpu), "", Shelf::kRescues);
   if (plan_for(module, content, gpu).empty()) fail("a plan for the next run needs the cache, which cannot be written");
