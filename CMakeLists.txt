@@ -33,11 +33,12 @@ launchcheck_layer(read launchcheck_model ${LAUNCHCHECK_ARCHIVE} ${LAUNCHCHECK_UC
                   ${LAUNCHCHECK_LZ4} ${LAUNCHCHECK_ZLIB} ${LAUNCHCHECK_IBERTY})
 launchcheck_layer(toolkit launchcheck_read)
 launchcheck_layer(check launchcheck_toolkit)
-launchcheck_layer(compat launchcheck_check)
+launchcheck_layer(packages launchcheck_toolkit)
+launchcheck_layer(advice launchcheck_packages)
+launchcheck_layer(compat launchcheck_check launchcheck_advice)
 launchcheck_layer(doctor launchcheck_compat)
-launchcheck_layer(advice launchcheck_doctor)
 launchcheck_layer(registers launchcheck_check)
-launchcheck_layer(explain launchcheck_advice)
+launchcheck_layer(explain launchcheck_doctor)
 launchcheck_layer(report launchcheck_explain launchcheck_registers)
 launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
@@ -50,7 +51,7 @@ launchcheck_embed(launchcheck_hardware data architectures.csv clusters.csv drive
                   host_cpus.csv toolkits.csv cloud_instances.csv vgpu_boards.csv)
 launchcheck_embed(launchcheck_toolkit src/toolkit triton_recompile.py)
 launchcheck_embed(launchcheck_compat data special_files.csv)
-launchcheck_embed(launchcheck_doctor data cuda_libraries.csv package_builds.csv package_conflicts.csv packages.csv
+launchcheck_embed(launchcheck_packages data cuda_libraries.csv package_builds.csv package_conflicts.csv packages.csv
                   runtime_compilers.csv)
 launchcheck_embed(launchcheck_advice data advice.csv askers.csv)
 launchcheck_embed(launchcheck_explain docs rules.md)
@@ -70,7 +71,7 @@ set_target_properties(launchcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 
 # `run` and the C++ API.
 if(LAUNCHCHECK_LINUX)
-  launchcheck_layer(watch launchcheck_advice ${LAUNCHCHECK_DW} ${LAUNCHCHECK_ELF} ${LAUNCHCHECK_ZLIB} ${LAUNCHCHECK_ZSTD})
+  launchcheck_layer(watch launchcheck_compat ${LAUNCHCHECK_DW} ${LAUNCHCHECK_ELF} ${LAUNCHCHECK_ZLIB} ${LAUNCHCHECK_ZSTD})
   launchcheck_embed(launchcheck_watch data libraries.csv library_calls.csv library_code.csv python_frames.csv)
   target_link_libraries(launchcheck_report PUBLIC launchcheck_watch)
   launchcheck_layer(header launchcheck_report)

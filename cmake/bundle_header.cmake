@@ -6,7 +6,8 @@
 cmake_minimum_required(VERSION 3.22)
 
 # A header brings its .cpp file along. These are the others that the model needs.
-file(GLOB loose_sources RELATIVE ${SOURCE}/src ${SOURCE}/src/model/rules/*.cpp ${SOURCE}/src/model/fixes/*.cpp)
+file(GLOB loose_sources RELATIVE ${SOURCE}/src ${SOURCE}/src/model/rules/*.cpp ${SOURCE}/src/model/fixes/*.cpp
+     ${SOURCE}/src/advice/commands.cpp)
 
 # Sets `result` to the file with its includes filled in, or to nothing if it was copied before.
 function(expand name result)

@@ -39,6 +39,9 @@ foreach(layer IN LISTS layers)
   endif()
 endforeach()
 
+# The tests of the fixes read their sentences too.
+target_link_libraries(model_tests PRIVATE launchcheck_advice)
+
 # These tests look up their own stack frames.
 target_compile_options(watch_tests PRIVATE -g)
 set_source_files_properties(unit/watch/tail_launcher.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)

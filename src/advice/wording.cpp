@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "advice/sentences.hpp"
 #include "base/text.hpp"
-#include "doctor/builds.hpp"
 #include "hardware/catalogue.hpp"
 #include "hardware/gpu_search.hpp"
-#include "model/advice.hpp"
+#include "packages/builds.hpp"
 
 namespace launchcheck {
 namespace {
@@ -147,6 +147,21 @@ void address_all(std::vector<Verdict>& verdicts, const Asker* asker) {
           &asker_of_kernel(binary, verdict.symbol, kernel && kernel->triton_launch ? "/triton/runtime/" : "");
     address_to(*entry->second, verdict);
   }
+}
+
+std::vector<Fix> fixes_for_file(const Verdict& verdict, bool is_torch_extension) {
+  std::vector<Fix> fixes;
+  const Asker& asker = asker_of_kernel(verdict.scenario.kernel->file, "");
+  for (const Finding& finding : verdict.findings) {
+    if (finding.severity != Severity::kError || finding.fixes.empty() || finding.fixes.front().change.gpu) continue;
+    Fix fix = finding.fixes.front();
+    const bool adds_target = subject_of(fix.remedy) == "target";
+    if (Fix published = fix; adds_target && take_published_build(asker, verdict, published))
+      fixes.push_back(std::move(published));
+    fixes.push_back(fix);
+    if (adds_target && is_torch_extension) fixes.push_back({Remedy::kTorchTargets, fix.change});
+  }
+  return fixes;
 }
 
 }  // namespace launchcheck

@@ -11,4 +11,8 @@ void address_to(const Asker& asker, Verdict& verdict);
 /// With no `asker`, each verdict's kernel tells who it is.
 void address_all(std::vector<Verdict>& verdicts, const Asker* asker);
 
+/// For a file with no code that the GPU can use: the package's published build if the tables know one, else how to
+/// build the file.
+std::vector<Fix> fixes_for_file(const Verdict& verdict, bool is_torch_extension);
+
 }  // namespace launchcheck

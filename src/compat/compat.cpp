@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "advice/wording.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "compat/damage.hpp"
 #include "compat/gaps.hpp"
 #include "compat/host_cpu.hpp"
 #include "hardware/releases.hpp"
-#include "model/advice.hpp"
 #include "model/check.hpp"
 #include "model/rules/rules.hpp"
 #include "read/demangle.hpp"
@@ -21,7 +21,7 @@ namespace {
 struct FileSupport {
   ArchSupport support;
   std::vector<KernelHandle> relied_on;  ///< the families that the status rests on
-  std::vector<KernelHandle> lacking;
+  std::vector<const ModuleFamily*> lacking;
 };
 
 struct Judging {
@@ -54,7 +54,7 @@ void add_lacking(Judging& judging, const ModuleFamily& family, const GapJudge::R
     if (finding != GapJudge::Finding::kLeftOut || !judging.query.names_kernels || running.all.empty()) continue;
     for (const auto& symbol : judging.judge.symbols(*module)) gap.kernels.push_back(demangle(symbol));
   }
-  if (gap.modules > before) result.lacking.push_back(family.model);
+  if (gap.modules > before) result.lacking.push_back(&family);
 }
 
 FileSupport support_of(Judging& judging, const SurveyedFile& file, const GpuHandle& gpu) {
@@ -90,7 +90,7 @@ FileSupport support_of(Judging& judging, const SurveyedFile& file, const GpuHand
     result.support.set_aside.push_back({file.name, result.support.specialised});
   if (piecemeal) {
     gap.modules = gap.of_modules;
-    result.lacking = {file.families.front().model};
+    result.lacking = {&file.families.front()};
   }
   if (gap.modules > 0) {
     result.support.status = running.all.empty() ? Support::kNone : Support::kPartial;
@@ -212,20 +212,13 @@ FileSupport support_of(Judging& judging, const std::vector<Alternatives>& code, 
   return total;
 }
 
-void add_build_cures(const KernelHandle& lacking, const std::optional<Version>& driver, GpuSupport& answer) {
-  const Architecture& arch = answer.gpu->arch;
-  const Verdict verdict = check({.gpu = answer.gpu, .driver = driver, .kernel = lacking});
+void add_build_fixes(const ModuleFamily& lacking, const std::optional<Version>& driver, GpuSupport& answer) {
+  const Verdict verdict = check({.gpu = answer.gpu, .driver = driver, .kernel = lacking.model});
   for (const Finding& finding : verdict.findings) {
     if (finding.severity == Severity::kError && !answer.lack && finding.rule != Rule::kDriverVersion)
       answer.lack = finding;
-    if (finding.severity == Severity::kError && !finding.fixes.empty() && !finding.fixes[0].change.gpu)
-      answer.cures.push_back(advice_for(finding.fixes[0]));
   }
-  answer.cures.push_back(formatted(
-      "for PyTorch and its extensions, build with `TORCH_CUDA_ARCH_LIST=\"{}\"` beside your other targets, or install "
-      "a wheel for CUDA {} that lists it",
-      arch.capability.dotted(),
-      arch.last_toolkit ? arch.last_toolkit->text() + " or earlier" : arch.first_toolkit.text() + " or later"));
+  answer.fixes = fixes_for_file(verdict, lacking.modules.front()->links_torch);
 }
 
 std::string driver_in_words(const ArchSupport& support) {
@@ -242,10 +235,10 @@ GpuSupport answer_for_device(Judging& judging, const std::vector<Alternatives>& 
   const std::string needs = driver_in_words(support);
   if (!support.unknown.empty()) {
     answer.answer = "unknown, because " + support.unknown;
-    answer.cures.emplace_back("use a newer launchcheck, or build or download the file again");
+    answer.fixes = {{Remedy::kNewerLaunchcheck}};
   } else if (!support.damage.empty()) {
     answer.answer = "not fully supported: " + support.damage;
-    answer.cures.emplace_back("build or download the file again");
+    answer.fixes = {{Remedy::kFetchAgain}};
   } else if (support.status <= Support::kPartial) {
     std::int64_t modules = 0;
     for (const Gap& gap : support.gaps) modules += gap.modules;
@@ -257,7 +250,7 @@ GpuSupport answer_for_device(Judging& judging, const std::vector<Alternatives>& 
     if (const auto trouble = loading_trouble(total, gpu, judging.query.driver);
         trouble && support.status == Support::kPartial)
       answer.findings.push_back(*trouble);
-    if (!total.lacking.empty()) add_build_cures(total.lacking.front(), judging.query.driver, answer);
+    if (!total.lacking.empty()) add_build_fixes(*total.lacking.front(), judging.query.driver, answer);
   } else if (const auto trouble = loading_trouble(total, gpu, judging.query.driver)) {
     const bool fails = trouble->severity == Severity::kError;
     answer.answer = (fails ? "not supported with this driver: " : "unknown: ") + trouble->message;
@@ -265,9 +258,12 @@ GpuSupport answer_for_device(Judging& judging, const std::vector<Alternatives>& 
     const auto& driver = judging.query.driver;
     const bool too_old = support.oldest_driver ? driver && driver->certainly_before(*support.oldest_driver)
                                                : fails && !support.newer_than_tables.empty();
-    if (too_old) answer.cures.push_back("install " + needs);
+    if (too_old)
+      answer.fixes.push_back({.remedy = Remedy::kNewerDriver,
+                              .change = {.driver = support.oldest_driver},
+                              .subject = support.newer_than_tables});
     for (const Fix& fix : trouble->fixes) {
-      if (!fix.change.gpu && !(too_old && fix.remedy == Remedy::kNewerDriver)) answer.cures.push_back(advice_for(fix));
+      if (!fix.change.gpu && !(too_old && fix.remedy == Remedy::kNewerDriver)) answer.fixes.push_back(fix);
     }
   } else {
     answer.supported = true;
@@ -300,7 +296,7 @@ GpuSupport answer_for(Judging& judging, const std::vector<Alternatives>& code, c
                             answer.supported ? "" : "; its device code is " + answer.answer);
   answer.supported = false;
   answer.findings.insert(answer.findings.begin(), *mismatch);
-  answer.cures.insert(answer.cures.begin(), formatted("use a build or wheel for {}", host_cpu));
+  answer.fixes.insert(answer.fixes.begin(), {.remedy = Remedy::kBuildForCpu, .subject = std::string(host_cpu)});
   return answer;
 }
 

@@ -49,7 +49,7 @@ struct GpuSupport {
   ArchSupport support;
   bool supported = false;
   std::string answer;
-  std::vector<std::string> cures;
+  std::vector<Fix> fixes;
   std::string_view host_cpu;      ///< empty where any will do
   std::vector<Finding> findings;  ///< what the host CPU and the driver have against it
   std::optional<Finding> lack;    ///< that of a module with no code for it

@@ -12,21 +12,22 @@ namespace {
 Fix aimed_at(const Environment& environment, Fix fix) {
   Installation& installation = fix.installation.value();
   if (!environment.is_active)
-    installation.target = installation.installer == Installer::kConda ? environment.prefix : environment.interpreter;
+    installation.into.place =
+        installation.into.installer == Installer::kConda ? environment.prefix : environment.interpreter;
   return fix;
 }
 
 Fix fix_of(const Examination& exam, Remedy remedy, Installation installation) {
-  installation.installer = exam.package.installer;
-  installation.for_windows = exam.package.is_for_windows();
+  installation.into.installer = exam.package.installer;
+  installation.into.is_windows = exam.package.is_for_windows();
   if (installation.package.empty()) installation.package = exam.package.name;
   return aimed_at(exam.on.inventory.environment(), {.remedy = remedy, .installation = std::move(installation)});
 }
 
-BuildWish wish_of(const Setting& on, const Package& package) {
+BuildQuery wish_of(const Setting& on, const Package& package) {
   return {package.facts.package,
           package.version,
-          package.installer,
+          {package.installer},
           on.gpu,
           on.driver,
           on.host_cpu,
@@ -34,8 +35,8 @@ BuildWish wish_of(const Setting& on, const Package& package) {
 }
 
 /// All packages should end on one CUDA, and PyTorch has the least choice.
-BuildWish wish_beside_torch(const Setting& on, const Package& package) {
-  BuildWish wish = wish_of(on, package);
+BuildQuery wish_beside_torch(const Setting& on, const Package& package) {
+  BuildQuery wish = wish_of(on, package);
   const Package* torch = on.inventory.find("torch");
   if (torch == nullptr || torch == &package || !torch->cuda) return wish;
   const auto theirs = nearest_build_or_driver(wish_of(on, *torch));
@@ -46,7 +47,7 @@ BuildWish wish_beside_torch(const Setting& on, const Package& package) {
 /// Adds the packages that have to change with it, and those of its own that would stay in the way.
 Fix completed(const Setting& on, const Package& package, Fix fix) {
   Installation& installation = fix.installation.value();
-  const bool is_conda = installation.installer == Installer::kConda;
+  const bool is_conda = installation.into.installer == Installer::kConda;
   for (const Package* other : on.inventory.gpu_packages()) {
     const bool is_twin =
         other->facts.comes_with == package.facts.package && other->name.starts_with(package.facts.package);
@@ -78,7 +79,7 @@ bool has_builds(const Package& package) {
 }
 
 std::optional<Fix> published_cure(const Setting& on, const Package& package, bool may_change_driver) {
-  const BuildWish wish = wish_beside_torch(on, package);
+  const BuildQuery wish = wish_beside_torch(on, package);
   auto fix = may_change_driver ? nearest_build_or_driver(wish) : nearest_build(wish);
   return fix ? std::optional(completed(on, package, std::move(*fix))) : std::nullopt;
 }
@@ -116,7 +117,7 @@ void add_cures_of_unlisted(const Examination& exam, const Finding& finding, std:
                            {.cuda = cuda_to_build_with(exam.on),
                             .requirements = {package.name + (exact.empty() ? "" : "==" + exact)},
                             .replaces = true,
-                            .built_for = exam.on.gpu->arch.capability.dotted()}));
+                            .build_variables = {"TORCH_CUDA_ARCH_LIST=" + exam.on.gpu->arch.capability.dotted()}}));
   }
   if (wants_newer)
     fixes.push_back(fix_of(exam, Remedy::kNewerRelease, {.requirements = {package.name}, .upgrades = true}));
@@ -171,7 +172,7 @@ void add_cures(Examination& exam) {
 std::vector<Fix> library_cures(const Examination& exam, const std::set<std::string>& files) {
   const Package& package = exam.package;
   if (std::ranges::any_of(files, is_torch_cuda_library)) {
-    BuildWish wish = wish_of(exam.on, package);
+    BuildQuery wish = wish_of(exam.on, package);
     wish.package = "torch";
     wish.version.clear();
     wish.required_cuda = wish.preferred_cuda;
@@ -179,7 +180,7 @@ std::vector<Fix> library_cures(const Examination& exam, const std::set<std::stri
     return fix ? std::vector{aimed_at(exam.on.inventory.environment(), std::move(*fix))} : std::vector<Fix>();
   }
   // The package's own requirements name the releases that it was built with.
-  BuildWish wish = wish_beside_torch(exam.on, package);
+  BuildQuery wish = wish_beside_torch(exam.on, package);
   if (package.cuda) wish.required_cuda = package.cuda->major_part();
   const bool is_conda = package.installer == Installer::kConda;
   if (auto fix = is_conda ? std::nullopt : nearest_build(wish); fix && fix->installation->release.empty()) {
@@ -222,12 +223,11 @@ std::vector<Fix> compiler_cures(const Examination& exam, const RuntimeCompiler& 
 }
 
 Fix older_release_cure(const Examination& exam, const Package& other, const Version& below) {
-  return aimed_at(exam.on.inventory.environment(),
-                  {.remedy = Remedy::kOlderRelease,
-                   .installation = Installation{.installer = other.installer,
-                                                .package = other.name,
-                                                .requirements = {other.name + "<" + below.text()},
-                                                .for_windows = exam.package.is_for_windows()}});
+  return aimed_at(
+      exam.on.inventory.environment(),
+      {.remedy = Remedy::kOlderRelease,
+       .installation = Installation{
+           .package = other.name, .requirements = {other.name + "<" + below.text()}, .into = {other.installer}}});
 }
 
 }  // namespace launchcheck

@@ -2,7 +2,7 @@
 
 #include "check/triage.hpp"
 #include "compat/code_survey.hpp"
-#include "doctor/tables.hpp"
+#include "packages/tables.hpp"
 
 namespace launchcheck {
 

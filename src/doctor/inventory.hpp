@@ -4,9 +4,9 @@
 
 #include "compat/code_survey.hpp"
 #include "compat/host_cpu.hpp"
-#include "doctor/builds.hpp"
-#include "doctor/distributions.hpp"
-#include "doctor/tables.hpp"
+#include "packages/builds.hpp"
+#include "packages/distributions.hpp"
+#include "packages/tables.hpp"
 
 namespace launchcheck {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "advice/sentences.hpp"
 #include "base/format.hpp"
-#include "doctor/builds.hpp"
-#include "model/advice.hpp"
+#include "packages/builds.hpp"
 
 namespace launchcheck {
 namespace {
@@ -50,11 +50,11 @@ std::optional<Help> published_build(const PasteText& paste, const Request& known
   if (std::ranges::any_of(known.gpus,
                           [&](const GpuHandle& other) { return other->arch.capability != gpu->arch.capability; }))
     return std::nullopt;
-  BuildWish wish{.package = package,
-                 .version = pasted_version(paste, package),
-                 .gpu = gpu,
-                 .driver = known.settings.driver,
-                 .host_cpu = gpu->host_cpu};
+  BuildQuery wish{.package = package,
+                  .version = pasted_version(paste, package),
+                  .gpu = gpu,
+                  .driver = known.settings.driver,
+                  .host_cpu = gpu->host_cpu};
   // With no driver known, CUDA 12 is the safer choice.
   if (!wish.driver) wish.preferred_cuda = 12;
   const auto fix = nearest_build_or_driver(wish);

@@ -103,6 +103,14 @@ enum class Remedy : char {
   kOlderDriver,
   kGpuForBuild,
   kGpuForLaunch,
+  kTorchTargets,  ///< kAddTarget, as PyTorch's build of an extension takes it
+  kFetchAgain,
+  kNewerLaunchcheck,
+  kBuildForCpu,  ///< the subject is the CPU
+  kOlderImage,
+  kSkipImageCheck,
+  kPreload,      ///< the subject is the call that loads the libraries
+  kLibraryPath,  ///< the subject is the list of folders
   // These have an installation.
   kOtherBuild,
   kInstallLibraries,
@@ -113,9 +121,13 @@ enum class Remedy : char {
   kJetPackBuild,
   kNoBuild,
   kOlderRelease,
+  kReinstall,
+  kOtherPython,  ///< the destination's Python is the one that has the build
+  kWsl,
+  kNotForThisGpu,  ///< the subject is the oldest GPU that the package is written for
 };
 
-/// A way to clear a finding. The model gives it no words: model/advice.hpp makes those.
+/// A way to clear a finding. The model gives it no words: advice/sentences.hpp makes those.
 struct Fix {
   Remedy remedy{};
   Change change;
@@ -124,6 +136,7 @@ struct Fix {
   std::int64_t most_blocks = 0;   ///< above 0 if the grid is cut, so that a cooperative launch stays resident
   std::vector<Capability> gpus;   ///< for a change of GPU: all on which the launch fits, oldest first
   std::optional<Installation> installation;
+  std::string subject;   ///< a name that the sentence needs, for the remedies that say so
   std::string sentence;  ///< made last, for someone who does not write CUDA C++; else empty
 };
 

@@ -10,9 +10,21 @@ namespace launchcheck {
 
 enum class Installer : char { kPip, kUv, kConda };
 
+/// A tool that puts an environment back as its lock file has it, and so undoes a bare install.
+enum class ProjectTool : char { kNone, kUv, kPoetry, kPdm, kPixi };
+
+/// The Python environment that packages go into.
+struct Destination {
+  Installer installer = Installer::kPip;
+  std::string place;  ///< the interpreter, or for conda the prefix; empty if that is the active one
+  ProjectTool tool = ProjectTool::kNone;
+  std::string project;  ///< its folder; empty if that is the current one, or not known
+  std::optional<Version> python;
+  bool is_windows = false;
+};
+
 /// A change to the packages of a Python environment.
 struct Installation {
-  Installer installer = Installer::kPip;
   std::string package;  ///< the one that the fix is about
   std::string release;  ///< empty where the installed one stays, or the installer chooses
   std::optional<Version> cuda;
@@ -22,13 +34,9 @@ struct Installation {
   std::string index;                      ///< or channel
   bool replaces = false;                  ///< even if the installer takes a requirement for met
   bool upgrades = false;
-  std::string built_for;  ///< TORCH_CUDA_ARCH_LIST, if it is built from source
-  /// The interpreter, or for conda the prefix; empty if that is the active one.
-  std::string target;
-  bool for_windows = false;
+  std::vector<std::string> build_variables;  ///< each as NAME=value, if it is built from source
+  bool is_editable = false;
+  Destination into;
 };
-
-/// For a POSIX shell, or on Windows for cmd; empty if there are no requirements.
-std::string command_for(const Installation& installation);
 
 }  // namespace launchcheck

@@ -60,8 +60,9 @@ struct Module {
   std::optional<std::vector<Capability>> answers_for;
   /// The CUDA runtime that the file links or was built with, where it tells. May hold only the major version.
   std::optional<Version> runtime;
-  bool is_program = false;  ///< its file holds host code, and so a runtime that has to start
-  std::string host_cpu;     ///< what that host code is for; empty where there is none, so that any host will do
+  bool is_program = false;   ///< its file holds host code, and so a runtime that has to start
+  bool links_torch = false;  ///< its file needs PyTorch's libraries, as an extension does
+  std::string host_cpu;      ///< what that host code is for; empty where there is none, so that any host will do
 };
 
 /// The flags on which the numbers of a source file rest.

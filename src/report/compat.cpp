@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "advice/sentences.hpp"
 #include "base/csv.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -52,13 +53,22 @@ void print_gaps(Terminal& terminal, const ArchSupport& support) {
     terminal.line({formatted("      and {} more files", support.gaps.size() - kMostGapsShown)});
 }
 
+std::vector<std::string> helps_of(const GpuSupport& answer) {
+  std::vector<std::string> helps;
+  for (const Fix& fix : answer.fixes) {
+    const std::string command = fix.installation ? command_for(*fix.installation) : "";
+    helps.push_back(advice_for(fix) + (command.empty() ? "" : ": `" + command + "`"));
+  }
+  return helps;
+}
+
 void print_answer(Terminal& terminal, const GpuSupport& answer) {
   terminal.line(
       {{answer.gpu->label() + ": ", Tone::kStrong}, {answer.answer, answer.supported ? Tone::kGood : Tone::kBad}});
   print_gaps(terminal, answer.support);
   if (!answer.support.set_aside.empty())
     terminal.line(remark_line("note", "set aside: " + describe_set_aside(answer.support.set_aside)));
-  for (const auto& cure : answer.cures) terminal.line(remark_line("help", cure));
+  for (const std::string& help : helps_of(answer)) terminal.line(remark_line("help", help));
 }
 
 void print_architectures(Terminal& terminal, const std::vector<ArchSupport>& all) {
@@ -179,7 +189,7 @@ void write_compatibility_json(Output& output, const Compatibility& result, const
         .field("gpu", answer.gpu->name)
         .field("supported", answer.supported)
         .field("answer", answer.answer)
-        .field("cures", answer.cures)
+        .field("cures", helps_of(answer))
         .field("host_cpu", answer.host_cpu.empty() ? std::nullopt : std::optional(answer.host_cpu));
     write_findings(json, answer.findings);
     write_support(json, answer.support);

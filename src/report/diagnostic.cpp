@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "advice/sentences.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "hardware/cuda_errors.hpp"
-#include "model/advice.hpp"
 
 namespace launchcheck {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "advice/sentences.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "model/advice.hpp"
 #include "report/page.hpp"
 #include "report/verdicts.hpp"
 

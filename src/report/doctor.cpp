@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "advice/sentences.hpp"
 #include "base/format.hpp"
-#include "model/advice.hpp"
 #include "report/compat.hpp"
 #include "report/verdicts.hpp"
 

@@ -1,7 +1,7 @@
 #include "report/public_verdict.hpp"
 
+#include "advice/sentences.hpp"
 #include "base/text.hpp"
-#include "model/advice.hpp"
 #include "model/cells.hpp"
 #include "report/diagnostic.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "advice/sentences.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "model/advice.hpp"
 #include "report/excerpt.hpp"
 #include "report/kernel_names.hpp"
 #include "report/verdicts.hpp"

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "advice/sentences.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "check/saved_launch.hpp"
-#include "model/advice.hpp"
 #include "report/source_flags.hpp"
 #include "report/verdicts.hpp"
 

@@ -78,7 +78,7 @@ def test_a_gap_is_named_and_can_be_accepted(launchcheck, library):
     assert lines[1].endswith("libmine.fatbin: no code for sm_90 in 1 of 2 modules")
     assert lines[2].strip() == "scale"
     assert "code=sm_90" in lines[3]
-    assert 'TORCH_CUDA_ARCH_LIST="9.0"' in lines[4]
+    assert "TORCH" not in "".join(lines)
     for pattern, status in [("scale", 0), ("sc*@sm_90", 0), ("libmine", 0), ("scale@sm_75", 1), ("add", 1), ("x@y", 2)]:
         launchcheck("compat", path, "--gpu", "H100", "--accept", pattern, status=status)
 

@@ -118,7 +118,7 @@ def test_compat(show, ptx):
     assert page.locator("h3").all_inner_texts() == ["✗ sm_61", "✓ sm_90"]
     assert "jit" in page.locator("tr", has_text="sm_90").inner_text()
     assert page.locator("tbody td").first.inner_text() == "sm_121"
-    assert page.locator("li code").last.inner_text() == 'TORCH_CUDA_ARCH_LIST="6.1"'
+    assert page.locator("li code").last.inner_text() == "CMAKE_CUDA_ARCHITECTURES"
 
 
 def test_pressure(show, ptx):

@@ -64,12 +64,15 @@ void read_host_binary(const std::string& file, const ElfFile& elf, Input& input,
     input.warnings.push_back(file + ": Clang's unlinked offloading code is not read; check the linked program");
   }
   std::optional<Version> runtime;
+  bool links_torch = false;
   for (const std::string& library : elf.dynamic_texts(DT_NEEDED)) {
     if (!runtime) runtime = runtime_in_library_name(library);
+    links_torch |= library.starts_with("libtorch") || library.starts_with("libc10");
   }
   for (std::size_t i = first; i < input.modules.size(); ++i) {
     input.modules[i].is_program = true;
     input.modules[i].runtime = runtime;
+    input.modules[i].links_torch = links_torch;
     input.modules[i].host_cpu = host_cpu_in_elf(elf.header().machine);
   }
 }

@@ -5,7 +5,7 @@
 #include <random>
 #include <set>
 
-#include "model/advice.hpp"
+#include "advice/sentences.hpp"
 #include "model/check.hpp"
 #include "model/columns.hpp"
 

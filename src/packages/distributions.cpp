@@ -1,4 +1,4 @@
-#include "doctor/distributions.hpp"
+#include "packages/distributions.hpp"
 
 #include <algorithm>
 #include <set>

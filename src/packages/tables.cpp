@@ -1,4 +1,4 @@
-#include "doctor/tables.hpp"
+#include "packages/tables.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "doctor/file_tree.hpp"
+#include "packages/file_tree.hpp"
 
 #include <cerrno>
 #include <filesystem>

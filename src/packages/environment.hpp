@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "doctor/file_tree.hpp"
+#include "packages/file_tree.hpp"
 
 namespace launchcheck {
 

@@ -1,4 +1,4 @@
-#include "doctor/builds.hpp"
+#include "packages/builds.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -13,15 +13,15 @@
 namespace launchcheck {
 namespace {
 
-Scenario scenario_of(const PackageBuild& build, const BuildWish& wish) {
+Scenario scenario_of(const PackageBuild& build, const BuildQuery& wish) {
   Scenario scenario{.gpu = wish.gpu, .driver = wish.driver, .toolkit = build.cuda};
   if (!build.targets.empty()) scenario.compiled_for = parse_code_targets(build.targets);
   return scenario;
 }
 
-bool suits(const PackageBuild& build, const BuildWish& wish) {
+bool suits(const PackageBuild& build, const BuildQuery& wish) {
   const std::string_view cpu = wish.host_cpu.empty() ? "x86_64" : wish.host_cpu;
-  if (build.package != wish.package || build.is_conda != (wish.installer == Installer::kConda) ||
+  if (build.package != wish.package || build.is_conda != (wish.into.installer == Installer::kConda) ||
       (!build.host_cpu.empty() && build.host_cpu != cpu) ||
       wish.required_cuda.value_or(build.cuda.major_part()) != build.cuda.major_part())
     return false;
@@ -37,7 +37,7 @@ std::optional<Version> nearest_release(const PackageBuild& build, const std::opt
   return std::clamp(*installed, build.from, build.to.value_or(std::max(*installed, build.from)));
 }
 
-auto rank_of(const PackageBuild& build, const BuildWish& wish) {
+auto rank_of(const PackageBuild& build, const BuildQuery& wish) {
   const auto number = [](const Version& release) { return release.major_part() * 1000 + release.minor_part(); };
   const auto installed = release_in(wish.version);
   const auto release = nearest_release(build, installed);
@@ -51,7 +51,7 @@ auto rank_of(const PackageBuild& build, const BuildWish& wish) {
                     is_ahead, is_ahead ? number(build.cuda) : -number(build.cuda), -newness);
 }
 
-Installation installation_of(const PackageBuild& build, const BuildWish& wish) {
+Installation installation_of(const PackageBuild& build, const BuildQuery& wish) {
   const auto installed = release_in(wish.version);
   const auto release = nearest_release(build, installed);
   // A nightly or a vendor's build has no twin in the index.
@@ -63,13 +63,13 @@ Installation installation_of(const PackageBuild& build, const BuildWish& wish) {
                           : build.to || stays            ? sign + release->text() + ".*"
                                                          : ">=" + release->text();
   Installation installation{
-      .installer = wish.installer,
       .package = std::string(build.package),
       .release = stays || !installed ? "" : release->text(),
       .cuda = build.targets.empty() ? Version::parse(std::to_string(build.cuda.major_part())) : build.cuda,
       .index = std::string(build.index),
       // The builds of one index and another share their version.
-      .replaces = !build.is_conda && !build.index.empty()};
+      .replaces = !build.is_conda && !build.index.empty(),
+      .into = wish.into};
   constexpr std::string_view kPin = "{pin}";
   for (const std::string_view word : words(build.requirement)) {
     std::string& requirement = installation.requirements.emplace_back(word);
@@ -78,7 +78,7 @@ Installation installation_of(const PackageBuild& build, const BuildWish& wish) {
   return installation;
 }
 
-const PackageBuild* best_build(const BuildWish& wish) {
+const PackageBuild* best_build(const BuildQuery& wish) {
   const PackageBuild* best = nullptr;
   for (const PackageBuild& build : package_builds()) {
     if (suits(build, wish) && (best == nullptr || rank_of(build, wish) < rank_of(*best, wish))) best = &build;
@@ -94,14 +94,14 @@ std::optional<Version> release_in(std::string_view version) {
   return Version::parse(formatted("{}.{}", parts[0], parts[1].substr(0, parts[1].find_first_not_of("0123456789"))));
 }
 
-std::optional<Fix> nearest_build(const BuildWish& wish) {
+std::optional<Fix> nearest_build(const BuildQuery& wish) {
   const PackageBuild* build = best_build(wish);
   if (build == nullptr) return std::nullopt;
   return Fix{
       .remedy = Remedy::kOtherBuild, .change = {.toolkit = build->cuda}, .installation = installation_of(*build, wish)};
 }
 
-std::optional<Fix> nearest_build_or_driver(BuildWish wish) {
+std::optional<Fix> nearest_build_or_driver(BuildQuery wish) {
   if (auto fix = nearest_build(wish); fix || !wish.driver) return fix;
   const auto driver = std::exchange(wish.driver, std::nullopt);
   auto fix = nearest_build(wish);

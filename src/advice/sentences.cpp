@@ -1,4 +1,4 @@
-#include "model/advice.hpp"
+#include "advice/sentences.hpp"
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -81,6 +81,23 @@ std::string describe_runs(const std::vector<Capability>& gpus) {
   return join(runs, ", ");
 }
 
+std::string preload_advice(const Fix& fix) {
+  return formatted("call `{}` in your program before it uses the GPU", fix.subject);
+}
+
+/// Where no command can make the change.
+std::string manifest_advice(const Installation& installation) {
+  const ProjectTool tool = installation.into.tool;
+  if (installation.index.empty() || installation.into.installer == Installer::kConda) return {};
+  const std::string wanted = list_in_words(installation.requirements);
+  if (tool == ProjectTool::kPixi)
+    return formatted("; in pixi's manifest, ask for {} with `index = \"{}\"`", wanted, installation.index);
+  if (tool != ProjectTool::kPdm) return {};
+  return formatted(
+      "; in pyproject.toml, ask for {}, and name {} in the `include_packages` of a `[[tool.pdm.source]]` for {}",
+      wanted, installation.package, installation.index);
+}
+
 std::string installation_advice(const Fix& fix) {
   const Installation& installation = fix.installation.value();
   const std::string& package = installation.package;
@@ -89,12 +106,24 @@ std::string installation_advice(const Fix& fix) {
       fix.change.driver ? formatted("driver {} or later, and then ", fix.change.driver->text()) : "";
   switch (fix.remedy) {
     case Remedy::kOtherBuild:
-      return installation.release.empty()
-                 ? formatted("install {}the build of {} for {}", driver, package, cuda)
-                 : formatted("install {}{} {} for {}, the nearest release with a build that suits", driver, package,
-                             installation.release, cuda);
+      return (installation.release.empty()
+                  ? formatted("install {}the build of {} for {}", driver, package, cuda)
+                  : formatted("install {}{} {} for {}, the nearest release with a build that suits", driver, package,
+                              installation.release, cuda)) +
+             manifest_advice(installation) + (fix.subject.empty() ? "" : ", and " + preload_advice(fix));
+    case Remedy::kOtherPython:
+      return formatted("no build of {} for this Python runs here; make an environment with Python {}, which has one",
+                       package, installation.into.python.value().text());
+    case Remedy::kWsl:
+      return formatted("{} has no build for Windows that runs here; install its Linux build under WSL 2", package);
+    case Remedy::kNotForThisGpu:
+      return formatted("{} is written for {} and later, so no build runs here; use the program without it", package,
+                       fix.subject);
+    case Remedy::kReinstall:
+      return formatted("install {} again", package);
     case Remedy::kInstallLibraries:
-      return formatted("install what {} needs of {}", package, cuda);
+      return formatted("install what {} needs of {}{}", package, cuda,
+                       fix.subject.empty() ? "" : ", and " + preload_advice(fix));
     case Remedy::kNewerCompiler:
       return formatted("install {} from {} or later", package, cuda);
     case Remedy::kBuildFromSource:
@@ -187,7 +216,8 @@ std::string main_advice(const Fix& fix) {
     case Remedy::kOlderToolkit:
       return formatted("use a build made with CUDA {} or earlier", change.toolkit.value().text());
     case Remedy::kNewerDriver:
-      return formatted("install driver {} or later", change.driver.value().text());
+      return change.driver ? formatted("install driver {} or later", change.driver->text())
+                           : formatted("install a driver for {}, which is newer than the tables", fix.subject);
     case Remedy::kForwardCompatibility:
       return forward_compatibility_advice(change.driver.value());
     case Remedy::kOlderDriver:
@@ -197,6 +227,25 @@ std::string main_advice(const Fix& fix) {
       return formatted("use a GPU on which {} fits: {} (such as {})",
                        fix.remedy == Remedy::kGpuForBuild ? "this build" : "the launch", describe_runs(fix.gpus),
                        example_gpus(change.gpu.value()));
+    case Remedy::kTorchTargets: {
+      const CodeTarget target = change.compiled_for.value().back();
+      return formatted("as a PyTorch extension, it takes its targets from `TORCH_CUDA_ARCH_LIST`: add `{}` to that",
+                       target.capability.dotted());
+    }
+    case Remedy::kFetchAgain:
+      return "build or download the file again";
+    case Remedy::kNewerLaunchcheck:
+      return "use a newer launchcheck, or build or download the file again";
+    case Remedy::kBuildForCpu:
+      return formatted("use a build or wheel for {}", fix.subject);
+    case Remedy::kOlderImage:
+      return formatted("build the image on a base image for CUDA {} or earlier", change.toolkit.value().text());
+    case Remedy::kSkipImageCheck:
+      return "start the container with `-e NVIDIA_DISABLE_REQUIRE=1`; its packages are judged above";
+    case Remedy::kPreload:
+      return preload_advice(fix);
+    case Remedy::kLibraryPath:
+      return formatted("put `{}` on `LD_LIBRARY_PATH`", fix.subject);
     default:
       return installation_advice(fix);
   }

@@ -1,4 +1,4 @@
-#include "doctor/packed_environment.hpp"
+#include "packages/packed_environment.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "doctor/environment.hpp"
 #include "model/installation.hpp"
+#include "packages/environment.hpp"
 
 namespace launchcheck {
 

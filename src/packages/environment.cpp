@@ -1,4 +1,4 @@
-#include "doctor/environment.hpp"
+#include "packages/environment.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -8,7 +8,7 @@
 #include "base/glob.hpp"
 #include "base/platform.hpp"
 #include "base/text.hpp"
-#include "doctor/packed_environment.hpp"
+#include "packages/packed_environment.hpp"
 #include "read/binary/file.hpp"
 #include "read/directory.hpp"
 #include "read/single_file.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "doctor/environment.hpp"
+#include "packages/environment.hpp"
 
 namespace launchcheck {
 
