@@ -35,6 +35,10 @@ PasteExplanation explain_operands(const Arguments& arguments) {
     fail("`{}` is no file, CUDA error or rule; the rules are {}", shortened(*text, 80),
          list_in_words({std::begin(kRuleNames), std::end(kRuleNames)}));
   }
+  if (contains(*text, "ptxas info")) {
+    fail("{} holds no CUDA error, but a build log; `launchcheck check {} --gpu GPU --block SIZE` judges its kernels",
+         place, file.empty() ? "FILE" : shell_word(file));
+  }
   fail(
       "{} holds no CUDA error that launchcheck knows; if a kernel fails in silence, `launchcheck run -- YOUR_PROGRAM` "
       "shows each launch that was refused",

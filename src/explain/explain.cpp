@@ -5,6 +5,7 @@
 #include "advice/wording.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "explain/evidence.hpp"
 #include "explain/next_steps.hpp"
 #include "hardware/gpu_search.hpp"
 #include "hardware/releases.hpp"
@@ -46,61 +47,6 @@ void take_stated_gpu(const PastedError& error, std::vector<GpuHandle>& gpus) {
   if (!stated) return;
   std::erase_if(gpus, [&](const GpuHandle& gpu) { return gpu->arch.capability != stated->arch.capability; });
   if (gpus.empty()) gpus = {stated};
-}
-
-const Asker& asker_of_paste(const PasteText& paste, const std::optional<PastedError>& error) {
-  if (error && !error->message->asker.empty()) return asker_named(error->message->asker);
-  if (error && error->values.contains("asker")) return asker_named(error->values.at("asker"));
-  const auto found = std::ranges::find_if(askers(), [&](const Asker& asker) { return paste.has_any(asker.in_paste); });
-  return found != askers().end() ? *found : asker_named("cuda");
-}
-
-Values values_known(const Request& known, const PastedFacts& facts, const std::optional<PastedError>& error) {
-  Values values = error ? error->values : Values();
-  const auto is_like_first = [&](const GpuHandle& gpu) {
-    return gpu->arch.capability == known.gpus.front()->arch.capability;
-  };
-  if (!known.gpus.empty() && std::ranges::all_of(known.gpus, is_like_first)) add_values_of(*known.gpus.front(), values);
-  const auto add = [&](const char* name, const std::optional<Version>& version) {
-    if (version) values.emplace(name, version->text());
-  };
-  const auto& driver = known.settings.driver;
-  const DriverBranch* branch = driver ? find_driver_branch(*driver) : nullptr;
-  add("driver", driver);
-  add("driver_cuda", branch != nullptr ? branch->max_cuda : facts.driver_cuda);
-  add("cuda", known.settings.toolkit);
-  // The paste's toolkit is of no use in advice if its driver already suits that.
-  const auto needed = known.settings.toolkit ? oldest_driver_for_cuda(*known.settings.toolkit) : std::nullopt;
-  if (needed > driver) add("cuda_driver", needed);
-  return values;
-}
-
-/// A text that the paste cannot fill is left out, or for a cause loses its blanks.
-std::vector<ExplainedCause> causes_of(const KnownMessage& message, const Values& values) {
-  std::vector<ExplainedCause> causes;
-  for (const KnownCause& known : message.causes) {
-    std::string blunt = known.text;
-    for (auto open = blunt.find('{'); open != blunt.npos; open = blunt.find('{', open))
-      blunt.replace(open, blunt.find('}', open) + 1 - open, "?");
-    ExplainedCause& cause = causes.emplace_back(
-        ExplainedCause{known.rule, filled(known.text, values).value_or(blunt), known.certain, {}, known.install});
-    for (const Help& help : known.helps) {
-      const auto text = filled(help.message, values);
-      const auto command = filled(help.command, values);
-      if (text && command) cause.helps.push_back({*text, *command});
-    }
-  }
-  return causes;
-}
-
-/// From CUDA 13 a bad grid or block is an invalid argument too; before it, never through the runtime.
-void weigh_toolkit(const std::optional<Version>& toolkit, PasteExplanation& explanation) {
-  if (!toolkit || !explanation.error || explanation.error->message->name != "invalid-argument") return;
-  const auto is_size = [](const ExplainedCause& cause) {
-    return cause.rule == Rule::kGridSize || cause.rule == Rule::kBlockSize;
-  };
-  if (toolkit->major_part() < 13) std::erase_if(explanation.causes, is_size);
-  std::stable_partition(explanation.causes.begin(), explanation.causes.end(), is_size);
 }
 
 /// The newest driver that stops at this CUDA version, so that no older one is blamed without proof.
@@ -214,7 +160,8 @@ void weigh_verdicts(std::vector<Verdict> verdicts, PasteExplanation& explanation
         explanation.notes.push_back(
             formatted("these numbers fit on {}, so they do not explain the error", asked.gpu->label()));
       explanation.verdicts.push_back(std::move(verdict));
-    } else if (explanation.error && !is_about_code(explanation) && !explanation.fails()) {
+    } else if (explanation.error && !explanation.fails() &&
+               (explanation.causes.front().rule == Rule::kRegisters || asked.launch != Launch{})) {
       for (const auto& threshold : verdict.thresholds)
         explanation.notes.push_back(formatted("on {}: {}", asked.gpu->label(), threshold));
     }
@@ -264,7 +211,10 @@ std::optional<PasteExplanation> explain_paste(std::string_view decoded, Request 
   const PasteText paste(decoded);
   PastedFacts facts = find_pasted_facts(decoded, paste);
   PasteExplanation explanation{.error = find_pasted_error(paste)};
-  explanation.asker = asker != nullptr ? asker : &asker_of_paste(paste, explanation.error);
+  explanation.libraries = libraries_in(paste);
+  if (asker == nullptr) asker = asker_of_paste(paste, explanation);
+  explanation.is_asker_known = asker != nullptr;
+  explanation.asker = asker != nullptr ? asker : &asker_named("cuda");
   if (explanation.error) {
     add_stated_sizes(*explanation.error, facts.settings);
     take_stated_gpu(*explanation.error, facts.gpus);
@@ -288,8 +238,7 @@ std::optional<PasteExplanation> explain_paste(std::string_view decoded, Request 
     if (!given.settings.driver) given.settings.driver = newest_driver_up_to(*facts.driver_cuda);
   }
   const Values values = values_known(given, facts, explanation.error);
-  if (explanation.error) explanation.causes = causes_of(*explanation.error->message, values);
-  weigh_toolkit(given.settings.toolkit, explanation);
+  if (explanation.error) explanation.causes = weighed_causes(paste, *explanation.error, values);
   weigh_ptx_version(given.settings, explanation);
 
   const bool may_be_launch = may_be_about_launch(explanation, given.settings.launch);

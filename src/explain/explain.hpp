@@ -23,6 +23,8 @@ struct ExplainedCause {
 struct PasteExplanation {
   std::optional<PastedError> error;
   const Asker* asker = nullptr;
+  bool is_asker_known = false;                 ///< else `asker` is only the default
+  std::vector<const KnownMessage*> libraries;  ///< the entries of those that the paste names
   /// Columns of the launch table, from the paste and the options.
   Cells picked_up;
   std::vector<ExplainedCause> causes;  ///< likeliest first

@@ -9,7 +9,7 @@
 namespace launchcheck {
 namespace {
 
-constexpr std::string_view kLevelNames[] = {"decisive", "error", "warning", "number", "vague", "harmless"};
+constexpr std::string_view kLevelNames[] = {"decisive", "error", "warning", "number", "vague", "harmless", "crash"};
 
 [[noreturn]] void refuse_entry(const KnownMessage& message, std::string_view word) {
   throw std::logic_error(formatted("data/messages: `{}` makes no sense in {}", word, message.name));
@@ -30,20 +30,33 @@ KnownCause cause_in(std::string_view value, const KnownMessage& message) {
   return cause;
 }
 
-void set_of_cause(KnownMessage& message, std::string_view key, std::string value) {
-  if (message.causes.empty() || (key == "run" && message.causes.back().helps.empty())) refuse_entry(message, key);
+Bound bound_in(std::string_view value, const KnownMessage& message) {
+  const auto parts = words(value);
+  const auto number = parts.size() == 3 && (parts[1] == "<" || parts[1] == ">=") ? to_count(parts[2]) : std::nullopt;
+  if (!number) refuse_entry(message, value);
+  return {std::string(parts[0]), parts[1] == "<", *number};
+}
+
+/// False if the key is none that belongs to the cause or cure above it.
+bool set_of_cause(KnownMessage& message, std::string_view key, const std::string& value) {
+  if (message.causes.empty() && message.cures.empty()) return false;
+  auto& helps = message.cures.empty() ? message.causes.back().helps : message.cures.back().helps;
+  if (key == "help") return helps.push_back({value}), true;
+  if (key == "run" && !helps.empty()) return helps.back().command = value, true;
+  if (message.causes.empty()) return false;
   KnownCause& cause = message.causes.back();
-  if (key == "help") {
-    cause.helps.push_back({std::move(value)});
-  } else {
-    (key == "run" ? cause.helps.back().command : cause.install) = std::move(value);
-  }
+  if (key == "only") return cause.only = bound_in(value, message), true;
+  std::string* text = key == "install" ? &cause.install : key == "sign" ? &cause.sign : nullptr;
+  if (key == "hint") text = &cause.hint;
+  if (text != nullptr) *text = value;
+  return text != nullptr;
 }
 
 void set_field(KnownMessage& message, std::string_view key, std::string value) {
   constexpr std::pair<std::string_view, std::string KnownMessage::*> kTexts[] = {
       {"message", &KnownMessage::name},      {"on_error", &KnownMessage::on_error}, {"unless", &KnownMessage::unless},
-      {"not_near", &KnownMessage::not_near}, {"yields", &KnownMessage::yields},     {"asker", &KnownMessage::asker}};
+      {"not_near", &KnownMessage::not_near}, {"yields", &KnownMessage::yields},     {"asker", &KnownMessage::asker},
+      {"library", &KnownMessage::library},   {"then", &KnownMessage::then}};
   constexpr std::pair<std::string_view, std::vector<std::string> KnownMessage::*> kLists[] = {
       {"pattern", &KnownMessage::patterns}, {"with", &KnownMessage::with}, {"near", &KnownMessage::near}};
   for (const auto& [name, member] : kTexts) {
@@ -52,12 +65,15 @@ void set_field(KnownMessage& message, std::string_view key, std::string value) {
   for (const auto& [name, member] : kLists) {
     if (key == name) return (message.*member).push_back(std::move(value));
   }
-  if (key == "help" || key == "run" || key == "install") return set_of_cause(message, key, std::move(value));
+  if (set_of_cause(message, key, value)) return;
+  if (key == "for") return message.cures.push_back({std::move(value)});
   if (key == "cause") return message.causes.push_back(cause_in(value, message));
   if (key == "level") {
     message.level = static_cast<KnownMessage::Level>(position_in(kLevelNames, value, message));
   } else if (key == "means") {
     message.means = to_count(value);
+  } else if (key == "only") {
+    message.only = bound_in(value, message);
   } else if (key == "everyday") {
     message.is_everyday = true;
   } else if (key != "source" && key != "sample") {
@@ -80,6 +96,13 @@ std::vector<KnownMessage> parse_messages(std::string_view text) {
 }
 
 }  // namespace
+
+std::optional<bool> Bound::holds(const Values& values) const {
+  const auto found = values.find(name);
+  if (found == values.end()) return std::nullopt;
+  const auto value = to_count(std::string_view(found->second).substr(0, found->second.find('.')));
+  return value ? std::optional((*value < number) == is_upper) : std::nullopt;
+}
 
 const std::vector<KnownMessage>& known_messages() {
   static constexpr char kEntries[] =

@@ -1,9 +1,11 @@
 #include "explain/next_steps.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "advice/sentences.hpp"
 #include "base/format.hpp"
+#include "explain/evidence.hpp"
 #include "packages/builds.hpp"
 
 namespace launchcheck {
@@ -73,6 +75,7 @@ std::optional<Help> published_build(const PasteText& paste, const Request& known
 }
 
 std::string settling_command(const PasteExplanation& explanation) {
+  if (explanation.error && !explanation.error->message->then.empty()) return explanation.error->message->then;
   if (explanation.causes.empty() || (explanation.fails() && !explanation.verdicts.empty())) return "";
   const auto options = [&](std::string_view names) {
     std::string text;
@@ -93,6 +96,27 @@ std::string settling_command(const PasteExplanation& explanation) {
     return "launchcheck check" + (options("gpu").empty() ? " --gpu all" : options("gpu")) +
            options("dynamic_smem opt_in");
   return explanation.fails() ? "" : "launchcheck run -- YOUR_PROGRAM";
+}
+
+/// A library's own settings come first, since they are what its user can change. Each is given once.
+void add_library_cures(const Values& values, PasteExplanation& explanation) {
+  constexpr std::size_t kMostCures = 4;
+  std::set<const LibraryCure*> given;
+  for (ExplainedCause& cause : explanation.causes) {
+    const bool is_first = &cause == explanation.causes.data();
+    std::vector<Help> helps;
+    for (const KnownMessage* library : explanation.libraries) {
+      for (const LibraryCure& cure : library->cures) {
+        const bool suits = std::ranges::any_of(words(cure.subjects), [&](std::string_view subject) {
+          return subject == cause.rule_name() ||
+                 (is_first && explanation.error && subject == explanation.error->message->name);
+        });
+        if (suits && helps.size() < kMostCures && given.insert(&cure).second)
+          std::ranges::move(filled_helps(cure.helps, values), std::back_inserter(helps));
+      }
+    }
+    cause.helps.insert(cause.helps.begin(), helps.begin(), helps.end());
+  }
 }
 
 }  // namespace
@@ -118,6 +142,11 @@ void add_next_steps(const PasteText& paste, const Request& known, const Values& 
     if (cause.helps.empty() && !has_fixes && (!build || is_about_driver)) {
       if (auto advice = advice_on(cause.rule_name(), asker, values)) cause.helps.push_back({std::move(*advice)});
     }
+    // Most who paste an error did not write the kernel.
+    if (is_first && is_generic && !explanation.is_asker_known && explanation.error) {
+      if (const auto advice = advice_on(cause.rule_name(), asker_named("app"), values))
+        cause.helps.push_back({"if the code is not yours: " + *advice});
+    }
     if (build) {
       cause.helps.insert(cause.helps.begin(), *build);
     } else if (!cause.install.empty()) {
@@ -126,6 +155,7 @@ void add_next_steps(const PasteText& paste, const Request& known, const Values& 
            "launchcheck doctor"});
     }
   }
+  add_library_cures(values, explanation);
   explanation.command = settling_command(explanation);
   const auto names_it = [&](const Help& help) { return help.command == explanation.command; };
   if (!explanation.causes.empty() && std::ranges::any_of(explanation.causes.front().helps, names_it))

@@ -64,6 +64,15 @@ void set_cuda_error(PastedError& error, std::int64_t number) {
   if (found != all.end()) error.cuda = &*found;
 }
 
+bool suspects(const PastedError& error, const std::optional<Rule>& rule) {
+  return rule && std::ranges::count(error.message->causes, rule, &KnownCause::rule) > 0;
+}
+
+PastedError with_number_of(const PastedError& error, PastedError better) {
+  if (error.cuda != nullptr) better.cuda = error.cuda;
+  return better;
+}
+
 class ErrorSearch {
  public:
   explicit ErrorSearch(const PasteText& paste) : paste_(paste) {
@@ -77,6 +86,20 @@ class ErrorSearch {
   }
 
   std::optional<PastedError> answer() const {
+    auto error = first_error();
+    if (!error || error->message->causes.front().certain) return error;
+    // On whatever other line it stands, a message that proves one of the suspects knows more.
+    for (const Hit& hit : hits_) {
+      const KnownMessage& message = *hit.error.message;
+      if (hit.error.context == error->context) continue;
+      if (message.level <= Level::kWarning && message.causes.front().certain && suspects(*error, hit.error.rule()))
+        return with_number_of(*error, hit.error);
+    }
+    return error;
+  }
+
+ private:
+  std::optional<PastedError> first_error() const {
     if (const Hit* decisive = first_of(Level::kDecisive)) return decisive->error;
     const Hit* stated = first_of(Level::kError);
     const Hit* warning = first_of(Level::kWarning);
@@ -85,27 +108,32 @@ class ErrorSearch {
     if (stated && (!named || vagueness_of(*named->error.cuda) > 0 ||
                    stated->match.begin <= lines_around(paste_, named->match, 0, 2).end))
       return stated->error;
-    if (named && (!warning || named->error.cuda->stage != "call")) return unless_foretold(refined(*named), warning);
+    if (named && (!warning || named->error.cuda->stage != "call")) {
+      // A warning that names an error's likely cause knows more than the error does.
+      const PastedError error = refined(*named);
+      return warning && suspects(error, warning->error.rule()) ? with_number_of(error, warning->error) : error;
+    }
     if (warning) return warning->error;
     if (const Hit* numbered = first_cuda_error(true)) return refined(*numbered);
-    for (const Level level : {Level::kVague, Level::kHarmless}) {
-      if (const Hit* hit = first_of(level)) return hit->error;
-    }
-    return std::nullopt;
+    if (const Hit* vague = first_of(Level::kVague)) return vague->error;
+    const Hit* harmless = first_of(Level::kHarmless);
+    if (harmless == nullptr) return std::nullopt;
+    const Hit* crash = first_of(Level::kCrash);
+    return (crash != nullptr ? crash : harmless)->error;
   }
 
- private:
-  const std::vector<PasteMatch>& matches_of(std::string_view pattern) const {
-    const auto [entry, is_new] = matches_.try_emplace(pattern);
-    if (is_new) entry->second = paste_.find(pattern);
+  const std::vector<std::size_t>& starts_of(std::string_view pattern) const {
+    const auto [entry, is_new] = starts_.try_emplace(pattern);
+    if (!is_new) return entry->second;
+    for (const PasteMatch& match : paste_.find(pattern)) entry->second.push_back(match.begin);
     return entry->second;
   }
 
   bool is_within(std::string_view patterns, Lines lines) const {
     return std::ranges::any_of(words(patterns, "|"), [&](std::string_view pattern) {
-      const auto& found = matches_of(pattern);
-      const auto next = std::ranges::lower_bound(found, lines.begin, {}, &PasteMatch::begin);
-      return next != found.end() && lines.holds(next->begin);
+      const auto& starts = starts_of(pattern);
+      const auto next = std::ranges::lower_bound(starts, lines.begin);
+      return next != starts.end() && lines.holds(*next);
     });
   }
 
@@ -133,15 +161,21 @@ class ErrorSearch {
   }
 
   Hit hit_at(const PasteMatch& match, const KnownMessage* message) const {
-    return {match, {.message = message, .context = std::string(paste_.lines_of(match, 2))}};
+    constexpr int kLinesOfLastFrames = 8;
+    const Lines around = lines_around(paste_, match, kLinesOfLastFrames, 2);
+    return {match,
+            {.message = message,
+             .context = std::string(paste_.lines_of(match, 2)),
+             .surroundings = std::string(paste_.text().substr(around.begin, around.end - around.begin))}};
   }
 
-  /// False for a number that is no error of CUDA's.
+  /// False for a number that is no error of CUDA's, or that is outside the entry's bound.
   bool add_hit(const KnownMessage& message, const PasteMatch& match) {
     Hit hit = hit_at(match, &message);
     const auto names = words(message.yields);
     for (std::size_t i = 0; i < std::min(names.size(), match.captures.size()); ++i)
       hit.error.values.emplace(names[i], match.captures[i]);
+    if (message.only && message.only->holds(hit.error.values) != true) return false;
     if (hit.error.values.contains("hex_error"))
       set_cuda_error(hit.error, std::strtol(hit.error.values["hex_error"].c_str(), nullptr, 16));
     if (const auto number = message.means ? std::optional<std::int64_t>(message.means) : hit.error.number("error")) {
@@ -158,13 +192,17 @@ class ErrorSearch {
   void add_hits(const KnownMessage& message) {
     const bool is_harmless = message.level == Level::kHarmless;
     for (const std::string& pattern : message.patterns) {
-      const auto& found = matches_of(pattern);
-      if (found.empty() || !holds_in_paste(message)) continue;
+      const PasteMatches found = paste_.find(pattern);
+      if (found == std::default_sentinel || !holds_in_paste(message)) continue;
       bool is_added = false;
       for (const PasteMatch& match : found) {
-        if ((is_added && !is_harmless) || (!is_harmless && is_hidden(match)) || !holds_at(message, match)) continue;
-        if (is_harmless) hide(lines_around(paste_, match, 0, 0));
+        if ((!is_harmless && is_hidden(match)) || !holds_at(message, match)) continue;
         is_added = is_added || add_hit(message, match);
+        if (is_harmless) {
+          hide(lines_around(paste_, match, 0, 0));
+        } else if (is_added) {
+          break;
+        }
       }
     }
   }
@@ -172,14 +210,14 @@ class ErrorSearch {
   void add_cuda_errors() {
     for (const CudaError& error : cuda_errors()) {
       for (const auto wording : {error.message, error.runtime_name, error.driver_name}) {
-        const auto& found = matches_of(wording);
-        const auto first = std::ranges::find_if(found, [&](const PasteMatch& match) {
+        for (const PasteMatch& match : paste_.find(wording)) {
           const auto next = paste_.after(match, 1);
           const bool is_longer_name = wording != error.message && !next.empty() && is_letter(next[0]);
-          return !is_hidden(match) && !is_longer_name &&
-                 (!is_everyday_wording(wording) || paste_is_about_cuda(paste_, match));
-        });
-        if (first != found.end()) cuda_hits_.emplace_back(hit_at(*first, nullptr)).error.cuda = &error;
+          if (is_hidden(match) || is_longer_name) continue;
+          if (is_everyday_wording(wording) && !paste_is_about_cuda(paste_, match)) continue;
+          cuda_hits_.emplace_back(hit_at(match, nullptr)).error.cuda = &error;
+          break;
+        }
       }
     }
     Hit alone = hit_at({}, nullptr);
@@ -203,7 +241,9 @@ class ErrorSearch {
 
   const Hit* first_cuda_error(bool by_number) const {
     const auto rank = [&](const Hit& hit) {
-      return std::pair(by_number ? 0 : vagueness_of(*hit.error.cuda), hit.match.begin);
+      // One error's words may start another's, as "operation not permitted" does.
+      const auto length = static_cast<std::ptrdiff_t>(hit.match.end - hit.match.begin);
+      return std::tuple(by_number ? 0 : vagueness_of(*hit.error.cuda), hit.match.begin, -length);
     };
     const Hit* best = nullptr;
     for (const Hit& hit : cuda_hits_) {
@@ -234,19 +274,8 @@ class ErrorSearch {
     return error;
   }
 
-  /// A warning that names an error's likely cause knows more than the error does.
-  static PastedError unless_foretold(const PastedError& error, const Hit* warning) {
-    const KnownMessage& message = *error.message;
-    if (warning == nullptr || !warning->error.rule() ||
-        std::ranges::count(message.causes, warning->error.rule(), &KnownCause::rule) == 0)
-      return error;
-    PastedError both = warning->error;
-    both.cuda = error.cuda;
-    return both;
-  }
-
   const PasteText& paste_;
-  mutable std::map<std::string_view, std::vector<PasteMatch>> matches_;
+  mutable std::map<std::string_view, std::vector<std::size_t>> starts_;
   std::map<std::size_t, std::size_t> hidden_;  ///< the end of each stretch, by its start
   std::vector<Hit> hits_;
   std::vector<Hit> cuda_hits_;

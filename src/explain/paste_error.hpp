@@ -15,6 +15,7 @@ struct PastedError {
   std::optional<int> old_number;          ///< set if only a number from before CUDA 10.1 names it
   Values values;                          ///< what its pattern yields
   std::string context;                    ///< the lines that report it, in lower case
+  std::string surroundings;               ///< the same, with the last frames of a traceback above them
 
   std::optional<std::int64_t> number(std::string_view name) const {
     return values.contains(name) ? to_count(values.find(name)->second) : std::nullopt;

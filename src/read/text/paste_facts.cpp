@@ -20,10 +20,12 @@ constexpr PastedSetting kPastedSizes[] = {
     {"block",
      "block (#,#,#)|block [#x#x#]|block (#,#)|block (#,)|blockDim (#,#,#)|blockDim (#,#)|block dims (#,#,#)|"
      "block dimensions: #x#x#|block size #x#|block size (#,#,#)|block size (#,#)|blocks of #x#|blocks of # threads|"
+     "block dimensions are #x#|block size is #x#|block dimensions of (#,#,#)|"
      "# threads per block|dim3 threads(#,#)|dim3 threads(#,#,#)|<<<#,#>>>|<<<#,#,#>>>"},
     {"grid",
      "grid (#,#,#)|grid [#x#x#]|grid (#,#)|grid (#,)|gridDim (#,#,#)|gridDim (#,#)|grid dims (#,#,#)|"
-     "grid dimensions: #x#x#|grid size #x#x#|grid size (#,#,#)|#x#x# grid|<<<#,#>>>|<<<#,#,#>>>"},
+     "grid dimensions: #x#x#|grid size #x#x#|grid size (#,#,#)|grid (x=#, y=#, z=#)|"
+     "#x#x# grid|<<<#,#>>>|<<<#,#,#>>>"},
     {"dynamic_smem", "MaxDynamicSharedMemorySize, #)|dynamic shared memory: # bytes|sharedMemBytes #|<<<#,#,#>>>"},
     {"opt_in", "MaxDynamicSharedMemorySize, #)"},
     {"regs", "used # registers|uses # registers|# registers per thread"},
@@ -102,7 +104,7 @@ void find_pasted_versions(const PasteText& paste, PastedFacts& facts) {
   auto ceilings = pasted_versions(paste, "CUDA driver version|CUDA UMD version", false);
   for (const PasteMatch& match : paste.find("too old (found version #)"))
     ceilings = {formatted("{}.{}", match.numbers[0] / 1000, match.numbers[0] % 1000 / 10)};
-  if (paste.has("NVIDIA-SMI #")) ceilings.merge(pasted_versions(paste, "CUDA version", false));
+  if (paste.has_any("NVIDIA-SMI #")) ceilings.merge(pasted_versions(paste, "CUDA version", false));
   for (const PasteMatch& match : paste.find("Driver Version / Runtime Version #.# / #.#")) {
     ceilings = {formatted("{}.{}", match.numbers[0], match.numbers[1])};
     if (toolkits.empty()) toolkits = {formatted("{}.{}", match.numbers[2], match.numbers[3])};

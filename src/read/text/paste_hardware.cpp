@@ -29,11 +29,16 @@ bool starts_pasted_gpu(std::string_view word, std::string_view previous) {
                                                   "b200 gb200 gh200 tx1 tx2");
 }
 
+/// Training logs write "gt 17" for the ground truth.
+bool is_ground_truth(std::string_view written, std::string_view next) {
+  return lower(written) == "gt" && (written != "GT" || next.size() < 3);
+}
+
 /// The longest run of words from `first` that the catalogue knows.
 std::string pasted_gpu_name(const std::vector<std::string_view>& line, std::size_t first,
                             std::map<std::string, bool>& known) {
   constexpr std::size_t kMostWords = 6;
-  constexpr std::size_t kMostLookups = 400;
+  constexpr std::size_t kMostLookups = 100;
   std::string name;
   std::string best;
   for (auto at = first; at < std::min(line.size(), first + kMostWords) && known.size() < kMostLookups; ++at) {
@@ -52,14 +57,16 @@ std::string pasted_gpu_name(const std::vector<std::string_view>& line, std::size
 
 std::vector<GpuHandle> pasted_gpu_names(const PasteText& paste) {
   std::vector<GpuHandle> gpus;
-  std::map<std::string, bool> known;
+  // Lookups are slow, and so are counted for each first word: one that a log repeats must not hide the others.
+  std::map<std::string_view, std::map<std::string, bool>> known;
   std::set<std::string> seen;
   for (const auto phrase : words(paste.text(), "|,;:=()[]{}?!")) {
     const auto line = words(phrase);
     for (std::size_t at = 0; at < line.size(); ++at) {
       const auto word = line[at].substr(0, line[at].find_last_not_of('.') + 1);
       if (!starts_pasted_gpu(word, at > 0 ? line[at - 1] : "")) continue;
-      const std::string name = pasted_gpu_name(line, at, known);
+      if (is_ground_truth(paste.as_written(word), at + 1 < line.size() ? line[at + 1] : "")) continue;
+      const std::string name = pasted_gpu_name(line, at, known[word.substr(0, word.find_first_of("0123456789"))]);
       if (name.empty()) continue;
       at += words(name).size() - 1;
       if (!seen.insert(name).second) continue;
@@ -142,7 +149,8 @@ std::vector<CodeTarget> find_pasted_targets(const PasteText& paste) {
     if (run.size() > 1 && paste.after(match, 1) == ",") targets.insert(run[1]);
   }
   // Without -code, -arch also embeds PTX.
-  for (const PasteMatch& match : targets.empty() ? paste.find("-arch") : std::vector<PasteMatch>()) {
+  if (!targets.empty()) return {targets.begin(), targets.end()};
+  for (const PasteMatch& match : paste.find("-arch")) {
     for (CodeTarget target : pasted_target_run(paste.after(match, 20))) {
       targets.insert(target);
       target.ptx = true;

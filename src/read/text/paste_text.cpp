@@ -50,6 +50,8 @@ std::string paste_cleaned(std::string_view decoded) {
   bool at_edge = false;
   for (const auto line : lines) {
     const auto content = paste_unstamped(line);
+    // The summary of `run` has the program's exit status, which would read as the number of a CUDA error.
+    if (content.starts_with("launchcheck: ")) continue;
     const bool continues = at_edge && content.size() == line.size() && !line.empty() && is_paste_word(line[0]);
     if (!continues && !text.empty()) text += '\n';
     text += content;
@@ -157,31 +159,37 @@ bool PasteText::matches(std::string_view pattern, std::size_t at, PasteMatch& ma
   return true;
 }
 
-std::vector<PasteMatch> PasteText::find(std::string_view pattern) const {
-  constexpr std::size_t kMostMatches = 1000;
-  std::string wanted;
+PasteMatches::PasteMatches(const PasteText& paste, std::string_view pattern) : paste_(&paste) {
   bool after_gap = false;
   for (const char c : lower(paste_plain(pattern))) {
-    if (is_digit(c) && after_gap && !wanted.empty() && is_digit(wanted.back())) wanted += ' ';
+    if (is_digit(c) && after_gap && !wanted_.empty() && is_digit(wanted_.back())) wanted_ += ' ';
     after_gap = is_paste_filler(c);
-    if (!after_gap) wanted += c;
+    if (!after_gap) wanted_ += c;
   }
-  if (wanted.empty()) return {};
-  for (const std::string_view literal : words(wanted, "#*@")) {
-    if (!may_hold(literal)) return {};
+  const auto may_hold = [&](std::string_view literal) { return paste.may_hold(literal); };
+  if (!wanted_.empty() && std::ranges::all_of(words(wanted_, "#*@"), may_hold)) ++*this;
+}
+
+PasteMatches& PasteMatches::operator++() {
+  const std::string_view letters = paste_->letters_;
+  const auto start = std::string_view(wanted_).substr(0, wanted_.find_first_of("#*@"));
+  match_.reset();
+  while (!match_ && (from_ = paste_candidate(letters, start, from_)) < letters.size()) {
+    PasteMatch match{.begin = paste_->origins_[from_]};
+    if (paste_->matches(wanted_, from_++, match)) match_ = std::move(match);
   }
-  const std::string start = wanted.substr(0, wanted.find_first_of("#*@"));
-  std::vector<PasteMatch> found;
-  for (auto at = paste_candidate(letters_, start, 0); at < letters_.size() && found.size() < kMostMatches;
-       at = paste_candidate(letters_, start, at + 1)) {
-    PasteMatch match{.begin = origins_[at]};
-    if (matches(wanted, at, match)) found.push_back(std::move(match));
-  }
-  return found;
+  return *this;
 }
 
 bool PasteText::has_any(std::string_view patterns) const {
-  return std::ranges::any_of(words(patterns, "|"), [&](std::string_view pattern) { return has(pattern); });
+  for (const auto pattern : words(patterns, "|")) {
+    for (const PasteMatch& match : find(pattern)) {
+      const bool starts_in_word = match.begin > 0 && is_letter(text_[match.begin - 1]);
+      if (!starts_in_word || std::ranges::none_of(text().substr(match.begin, match.end - match.begin), is_paste_filler))
+        return true;
+    }
+  }
+  return false;
 }
 
 std::string_view PasteText::before(const PasteMatch& match, std::size_t most) const {

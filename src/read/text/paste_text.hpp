@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +16,26 @@ struct PasteMatch {
   std::vector<std::string_view> captures;  ///< the numbers and words, as they were written
 };
 
+class PasteText;
+
+/// The matches of one pattern, found as they are read: a long log may have millions. It is its own iterator.
+class PasteMatches {
+ public:
+  PasteMatches(const PasteText& paste, std::string_view pattern);
+
+  PasteMatches begin() const { return *this; }
+  static std::default_sentinel_t end() { return {}; }
+  bool operator==(std::default_sentinel_t /*end*/) const { return !match_; }
+  const PasteMatch& operator*() const { return *match_; }
+  PasteMatches& operator++();
+
+ private:
+  const PasteText* paste_;
+  std::string wanted_;
+  std::size_t from_ = 0;
+  std::optional<PasteMatch> match_;
+};
+
 /// Pasted text, to be searched whatever its letter case, quotes, timestamps, spacing and line breaks.
 class PasteText {
  public:
@@ -22,20 +44,25 @@ class PasteText {
 
   /// In a pattern, `#` is a number, `@` a word and `*` a short gap. Spaces, quotes and `,:=` count for nothing on
   /// either side.
-  std::vector<PasteMatch> find(std::string_view pattern) const;
-  bool has(std::string_view pattern) const { return !find(pattern).empty(); }
+  PasteMatches find(std::string_view pattern) const { return {*this, pattern}; }
 
-  /// For patterns separated by `|`.
+  /// For short signs separated by `|`. One that only spans two words, as "THCuda" does in "with CUDA", is not there.
   bool has_any(std::string_view patterns) const;
 
   /// Lower case, without timestamps and quotes.
   std::string_view text() const { return text_; }
+  /// A part of text(), in the letter case that it was pasted in.
+  std::string_view as_written(std::string_view part) const {
+    return std::string_view(cased_).substr(static_cast<std::size_t>(part.data() - text_.data()), part.size());
+  }
   std::string_view before(const PasteMatch& match, std::size_t most) const;
   std::string_view after(const PasteMatch& match, std::size_t most) const { return text().substr(match.end, most); }
   /// The lines of a match, and some that follow.
   std::string_view lines_of(const PasteMatch& match, int further = 0) const;
 
  private:
+  friend class PasteMatches;
+
   bool matches(std::string_view pattern, std::size_t at, PasteMatch& match) const;
   bool matches_word(std::string_view rest, std::size_t at, PasteMatch& match) const;
   std::string_view written(std::size_t first, std::size_t count) const;
