@@ -63,7 +63,9 @@ def test_the_entries_keep_to_the_form():
     subjects = {*rules, *(entry["message"][0] for entry in entries)}
     for entry in entries:
         name = entry["message"][0]
-        assert len({"pattern", "on_error", "library"} & set(entry)) == 1 and "source" in entry and "sample" in entry, name
+        assert len({"pattern", "on_error", "library"} & set(entry)) == 1 and "source" in entry and "sample" in entry, (
+            name
+        )
         assert all(pattern.count("*") <= 2 and pattern[0] not in "*@" for pattern in entry.get("pattern", [])), name
         assert set(entry.get("asker", [])) <= askers, name
         assert set(" ".join(entry.get("for", [])).split()) <= subjects, name
