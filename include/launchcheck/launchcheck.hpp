@@ -56,6 +56,16 @@ struct Query {
   std::string compiled_for{};  ///< "sm_80 compute_80"
   std::optional<std::int64_t> max_cluster{};
   bool explicit_cluster = false;
+
+  // More of the launch, and the settings of its process.
+  std::optional<std::int64_t> smem_mode{};
+  std::optional<std::int64_t> cluster_mode{};
+  std::optional<std::int64_t> newest_attribute{};
+  bool force_ptx_jit = false;
+  bool disable_ptx_jit = false;
+  std::optional<std::int64_t> context_sms{};
+  std::optional<std::int64_t> free_mib{};
+  std::optional<std::int64_t> tmem_columns{};
 };
 
 struct LAUNCHCHECK_EXPORT Report {

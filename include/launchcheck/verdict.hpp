@@ -80,6 +80,28 @@ struct Verdict {
   bool fails() const { return launches == false; }
 };
 
+namespace detail {
+
+/// The plain members of a verdict. JSON, CSV and the call between a program and the rules are all made from this list.
+/// The numbers name the members in that call, so they never change; the next free one is 23.
+template <typename Visit>
+void declare_result(Visit visit) {
+  visit(0, "kernel", &Verdict::kernel);
+  visit(1, "symbol", &Verdict::symbol);
+  visit(2, "gpu", &Verdict::gpu);
+  visit(3, "arch", &Verdict::arch);
+  visit(5, "launches", &Verdict::launches);
+  visit(6, "estimated", &Verdict::estimated);
+  visit(7, "runtime_error", &Verdict::runtime_error);
+  visit(8, "driver_error", &Verdict::driver_error);
+  visit(12, "blocks_per_sm", &Verdict::blocks_per_sm);
+  visit(13, "occupancy", &Verdict::occupancy);
+  visit(11, "max_block", &Verdict::max_block);
+  visit(9, "regs", &Verdict::regs);
+  visit(10, "static_smem", &Verdict::static_smem);
+}
+
+}  // namespace detail
 }  // namespace v1
 
 // launchcheck's own source has other types of these names.

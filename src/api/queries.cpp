@@ -3,44 +3,71 @@
 #include "api/content.hpp"
 #include "check/occupancy_study.hpp"
 #include "check/triage.hpp"
-#include "model/columns.hpp"
+#include "read/text/columns.hpp"
 #include "report/public_verdict.hpp"
 
 namespace launchcheck::v1 {
 namespace {
 
-std::string as_cell(const std::optional<std::int64_t>& number) { return number ? std::to_string(*number) : ""; }
+/// The members of a Query that are columns of the launch table.
+template <typename Visit>
+constexpr void declare_query(Visit visit) {
+  visit("driver", &Query::driver);
+  visit("toolkit", &Query::toolkit);
+  visit("grid", &Query::grid);
+  visit("block", &Query::block);
+  visit("cluster", &Query::cluster);
+  visit("dynamic_smem", &Query::dynamic_smem);
+  visit("opt_in", &Query::opt_in);
+  visit("carveout", &Query::carveout);
+  visit("cooperative", &Query::cooperative);
+  visit("non_portable_cluster", &Query::non_portable_cluster);
+  visit("argument_bytes", &Query::argument_bytes);
+  visit("smem_mode", &Query::smem_mode);
+  visit("cluster_mode", &Query::cluster_mode);
+  visit("newest_attribute", &Query::newest_attribute);
+  visit("force_ptx_jit", &Query::force_ptx_jit);
+  visit("disable_ptx_jit", &Query::disable_ptx_jit);
+  visit("context_sms", &Query::context_sms);
+  visit("free_mib", &Query::free_mib);
+  visit("tmem_columns", &Query::tmem_columns);
+  visit("regs", &Query::regs);
+  visit("static_smem", &Query::static_smem);
+  visit("stack", &Query::stack);
+  visit("params", &Query::params);
+  visit("barriers", &Query::barriers);
+  visit("launch_bounds", &Query::launch_bounds);
+  visit("required_block", &Query::required_block);
+  visit("required_cluster", &Query::required_cluster);
+  visit("blocks_are_clusters", &Query::blocks_are_clusters);
+  visit("compiled_for", &Query::compiled_for);
+  visit("max_cluster", &Query::max_cluster);
+  visit("explicit_cluster", &Query::explicit_cluster);
+}
+
+template <typename Part>
+constexpr bool query_has_each_option_of() {
+  bool has_each = true;
+  Part::declare([&](const Field& field, auto /*member*/) {
+    bool has = field.help.empty();
+    declare_query([&](std::string_view name, auto /*member*/) { has |= name == field.name; });
+    has_each &= has;
+  });
+  return has_each;
+}
+
+static_assert(query_has_each_option_of<Launch>() && query_has_each_option_of<Resources>());
+
+std::string as_cell(const auto& value) { return cell_text(value); }
 std::string as_cell(const Dim3& size) { return size.stated() ? launchcheck::Dim3{size.x, size.y, size.z}.text() : ""; }
 
 /// Goes through the launch table's columns, so that a value is refused exactly where the command line refuses it.
 Scenario settings_in(const Query& query) {
-  const Cells cells{{"driver", query.driver},
-                    {"toolkit", query.toolkit},
-                    {"grid", as_cell(query.grid)},
-                    {"block", as_cell(query.block)},
-                    {"cluster", as_cell(query.cluster)},
-                    {"dynamic_smem", as_cell(query.dynamic_smem)},
-                    {"opt_in", query.opt_in == kOptInMax ? "max" : as_cell(query.opt_in)},
-                    {"carveout", as_cell(query.carveout)},
-                    {"cooperative", as_cell(query.cooperative)},
-                    {"non_portable_cluster", as_cell(std::optional(query.non_portable_cluster))},
-                    {"argument_bytes", as_cell(query.argument_bytes)},
-                    {"regs", as_cell(query.regs)},
-                    {"static_smem", as_cell(query.static_smem)},
-                    {"stack", as_cell(query.stack)},
-                    {"params", as_cell(query.params)},
-                    {"barriers", as_cell(query.barriers)},
-                    {"launch_bounds", as_cell(query.launch_bounds)},
-                    {"required_block", as_cell(query.required_block)},
-                    {"required_cluster", as_cell(query.required_cluster)},
-                    {"blocks_are_clusters", as_cell(std::optional(query.blocks_are_clusters))},
-                    {"compiled_for", query.compiled_for},
-                    {"max_cluster", as_cell(query.max_cluster)},
-                    {"explicit_cluster", as_cell(std::optional(query.explicit_cluster))}};
   Scenario settings;
-  for (const auto& cell : cells) {
-    if (!cell.second.empty()) in_context(cell.first, [&] { find_column(cell.first)->set(settings, cell.second); });
-  }
+  declare_query([&](std::string_view name, auto member) {
+    const std::string text = name == "opt_in" && query.opt_in == kOptInMax ? "max" : as_cell(query.*member);
+    if (!text.empty()) in_context(name, [&] { find_column(name)->set(settings, text); });
+  });
   return settings;
 }
 

@@ -123,10 +123,15 @@ std::vector<Kernel> kernels_of(const Input& input, const Module& module, const s
   for (const auto& [symbol, position] : positions) {
     kernels[position].symbol = symbol;
     kernels[position].name = demangle(symbol);
+    if (const auto place = module.definitions.find(kernels[position].symbol); place != module.definitions.end())
+      kernels[position].defined_at = place->second;
   }
   for (std::size_t i = 0; i < images.size(); ++i) {
     for (const KernelEntry& entry : found[i]) {
-      Build& build = kernels[positions[entry.symbol]].builds[i];
+      Kernel& kernel = kernels[positions[entry.symbol]];
+      if (kernel.calls.linked_functions.empty()) kernel.calls.linked_functions = entry.calls.linked_functions;
+      kernel.calls.launches |= entry.calls.launches;
+      Build& build = kernel.builds[i];
       build.resources = entry.resources;
       build.lacks_kernel = false;
     }

@@ -1,14 +1,13 @@
-#include "check/launches.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/limits.hpp"
 #include "check/recorded.hpp"
+#include "check/request.hpp"
 #include "check/saved_launch.hpp"
-#include "model/columns.hpp"
 #include "read/demangle.hpp"
+#include "read/text/columns.hpp"
 #include "toolkit/local_gpus.hpp"
 
 namespace launchcheck {

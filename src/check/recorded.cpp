@@ -8,8 +8,8 @@
 #include "base/text.hpp"
 #include "check/saved_launch.hpp"
 #include "hardware/gpu_search.hpp"
-#include "model/values.hpp"
 #include "read/demangle.hpp"
+#include "read/text/values.hpp"
 
 namespace launchcheck {
 namespace {

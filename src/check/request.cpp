@@ -8,7 +8,6 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "check/binaries.hpp"
-#include "check/launches.hpp"
 #include "read/demangle.hpp"
 #include "schema/nvidia_libraries.hpp"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "model/columns.hpp"
 #include "model/situation.hpp"
-#include "model/values.hpp"
 #include "read/demangle.hpp"
+#include "read/text/columns.hpp"
+#include "read/text/values.hpp"
 
 namespace launchcheck {
 namespace {

@@ -1,6 +1,6 @@
 #include "check/scenarios.hpp"
 
-#include "check/launches.hpp"
+#include "check/request.hpp"
 
 namespace launchcheck {
 

@@ -27,6 +27,7 @@ std::vector<Verdict> judged(const Scenarios& scenarios, std::size_t first, std::
 Outline::Outline(const Verdict& verdict, const std::string& lasting_name)
     : gpu(verdict.scenario.gpu.get()),
       kernel(verdict.scenario.kernel.get()),
+      site(verdict.scenario.site.get()),
       name(&lasting_name),
       origin_hash(std::hash<std::string>()(verdict.scenario.origin)),
       max_block(verdict.max_block),
@@ -35,7 +36,8 @@ Outline::Outline(const Verdict& verdict, const std::string& lasting_name)
       damaged(verdict.damaged),
       is_conditional(verdict.launches == true && !verdict.conditions.empty()),
       is_named(!verdict.scenario.named.symbol.empty()),
-      is_survey(kernel != nullptr && verdict.scenario.launch == Launch{} && verdict.scenario.origin.empty()) {
+      is_survey(kernel != nullptr && site == nullptr && verdict.scenario.launch == Launch{} &&
+                verdict.scenario.origin.empty()) {
   for (const Finding& finding : verdict.findings) ++(finding.severity == Severity::kError ? errors : warnings);
   if (verdict.findings.empty()) return;
   const Finding& first = verdict.findings.front();

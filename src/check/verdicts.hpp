@@ -16,6 +16,7 @@ struct Outline {
 
   const Gpu* gpu = nullptr;
   const Kernel* kernel = nullptr;
+  const LaunchSite* site = nullptr;
   const std::string* name = nullptr;
   std::size_t origin_hash = 0;
   double overshoot = 0;  ///< of the first finding: what is needed, over the limit

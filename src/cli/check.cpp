@@ -2,9 +2,7 @@
 
 #include "base/error.hpp"
 #include "cli/request.hpp"
-#include "cli/strict.hpp"
 #include "report/page.hpp"
-#include "report/sarif.hpp"
 #include "report/verdicts.hpp"
 #include "toolkit/triton.hpp"
 

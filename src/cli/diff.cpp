@@ -1,8 +1,7 @@
-#include "report/diff.hpp"
-
 #include "base/error.hpp"
 #include "cli/request.hpp"
-#include "report/sarif.hpp"
+#include "report/registers.hpp"
+#include "report/verdicts.hpp"
 
 namespace launchcheck {
 namespace {

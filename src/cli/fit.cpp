@@ -1,8 +1,7 @@
-#include "report/fit.hpp"
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/request.hpp"
+#include "report/registers.hpp"
 
 namespace launchcheck {
 namespace {

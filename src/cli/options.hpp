@@ -3,7 +3,7 @@
 // The options that several commands share.
 
 #include "cli/command.hpp"
-#include "model/columns.hpp"
+#include "read/text/columns.hpp"
 
 namespace launchcheck {
 

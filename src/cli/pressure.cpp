@@ -1,7 +1,6 @@
-#include "report/pressure.hpp"
-
 #include "cli/request.hpp"
 #include "report/page.hpp"
+#include "report/registers.hpp"
 
 namespace launchcheck {
 namespace {

@@ -2,10 +2,15 @@
 
 // From parsed options to a request: reading the inputs, and opening the report.
 
+#include <algorithm>
+#include <vector>
+
 #include "advice/wording.hpp"
 #include "base/output.hpp"
 #include "check/request.hpp"
 #include "check/triage.hpp"
+#include "check/verdicts.hpp"
+#include "cli/command.hpp"
 #include "cli/options.hpp"
 #include "toolkit/nvcc.hpp"
 
@@ -34,5 +39,13 @@ void show_warnings(const Warnings& warnings);
 
 /// Says on standard error why a report with no failure is no pass.
 int exit_status(Standing standing);
+
+inline Option strict_option() { return {"strict", "", "Warnings and unknown verdicts fail too", "Output"}; }
+
+/// True if --strict is given, and there is a warning or an unknown verdict.
+inline bool fails_strictly(const Arguments& arguments, const Verdicts& verdicts, bool has_warnings) {
+  const auto is_doubtful = [](const Outline& verdict) { return !verdict.launches || verdict.rule; };
+  return arguments.has("strict") && (has_warnings || std::ranges::any_of(verdicts.outlines(), is_doubtful));
+}
 
 }  // namespace launchcheck

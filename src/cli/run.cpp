@@ -1,5 +1,4 @@
 #include "cli/request.hpp"
-#include "cli/strict.hpp"
 
 namespace launchcheck {
 

@@ -9,14 +9,14 @@
 #include "explain/next_steps.hpp"
 #include "hardware/gpu_search.hpp"
 #include "hardware/releases.hpp"
-#include "model/columns.hpp"
+#include "read/text/columns.hpp"
 
 namespace launchcheck {
 namespace {
 
 bool is_about_code(const PasteExplanation& explanation) {
-  return !explanation.causes.empty() && explanation.causes.front().rule >= Rule::kNoImage &&
-         explanation.causes.front().rule <= Rule::kDriverVersion;
+  return !explanation.causes.empty() && explanation.causes.front().rule &&
+         topic_of(*explanation.causes.front().rule) == Topic::kCode;
 }
 
 Cells stated_columns(const Scenario& settings) {
@@ -91,7 +91,8 @@ std::vector<Verdict> explain_verdicts(Request request, PasteExplanation& explana
   // Error 9 shows that the runtime is older than CUDA 13, which the model otherwise assumes.
   const bool gave_9 = explanation.error && explanation.error->cuda == find_cuda_error(kInvalidConfiguration);
   for (Verdict& verdict : verdicts) {
-    if (gave_9 && verdict.fails() && verdict.cause().ends_with("-size")) verdict.errors.runtime = kInvalidConfiguration;
+    if (gave_9 && (verdict.cause() == Rule::kGridSize || verdict.cause() == Rule::kBlockSize))
+      verdict.errors.runtime = kInvalidConfiguration;
   }
   return verdicts;
 }
@@ -192,7 +193,8 @@ void weigh_on_any_gpu(Request request, PasteExplanation& explanation) {
 bool may_be_about_launch(const PasteExplanation& explanation, const Launch& launch) {
   if (!explanation.error) return true;
   const auto& rule = explanation.causes.front().rule;
-  return rule ? rule <= Rule::kDriverVersion : explanation.causes.size() > 1 && launch.block;
+  return rule ? topic_of(*rule) == Topic::kLaunch || topic_of(*rule) == Topic::kCode
+              : explanation.causes.size() > 1 && launch.block;
 }
 
 /// The build's cure stands with the cause, where it knows the installed release.

@@ -91,7 +91,7 @@ std::string settling_command(const PasteExplanation& explanation) {
   if (is_about_installation(rule) && uses_python) return "launchcheck doctor" + options("gpu driver");
   if (is_one_of(rule, {Rule::kNoImage, Rule::kJit, Rule::kPtxVersion, Rule::kDriverVersion, Rule::kHostCpu}))
     return "launchcheck compat BINARY_OR_WHEEL" + options("gpu driver");
-  if (!rule || rule > Rule::kCooperative) return "";
+  if (!rule || topic_of(*rule) != Topic::kLaunch) return "";
   if (explanation.error && explanation.error->number("needed") && rule == Rule::kSharedMemory)
     return "launchcheck check" + (options("gpu").empty() ? " --gpu all" : options("gpu")) +
            options("dynamic_smem opt_in");

@@ -68,7 +68,7 @@ bool may_fix_its_block(const LiveFacts& facts) {
 
 /// A wrong block gives error 1, before any rule but those on the shapes of grid and block.
 void doubt_the_block(const LiveFacts& facts, Verdict& verdict) {
-  if (verdict.cause() == name_of(Rule::kGridSize) || verdict.cause() == name_of(Rule::kBlockSize)) return;
+  if (verdict.cause() == Rule::kGridSize || verdict.cause() == Rule::kBlockSize) return;
   if (!verdict.fails() || facts.error == kInvalidValue) verdict.launches.reset();
   if (!facts.error && verdict.errors.runtime != kInvalidValue) verdict.errors = {};
   verdict.findings.push_back({Rule::kLaunchBounds,
@@ -136,9 +136,9 @@ api::Verdict check_live(const LiveFacts& facts) {
   if (facts.error) adopt_outcome({.error = *facts.error}, verdict);
   verdict.sighting->location = facts.location;
 
-  const std::string_view cause = verdict.cause();
-  if (cause == name_of(Rule::kNoImage) || cause == name_of(Rule::kPtxVersion)) add_rebuild(facts, verdict);
-  if (!facts.error && cause == name_of(Rule::kRegisters) && bound_may_hide(facts, verdict.resources)) {
+  const auto cause = verdict.cause();
+  if (cause == Rule::kNoImage || cause == Rule::kPtxVersion) add_rebuild(facts, verdict);
+  if (!facts.error && cause == Rule::kRegisters && bound_may_hide(facts, verdict.resources)) {
     verdict.findings.front().notes.push_back(
         formatted("if the kernel has `__launch_bounds__({})`, change that; the error is then 1", facts.max_block));
   }

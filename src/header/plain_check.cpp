@@ -52,24 +52,16 @@ void check_plain(const api::detail::PlainFacts& facts, api::detail::TakeField ta
     const api::detail::PlainField field{name, number, text.c_str(), column, at_finding, at_item};
     take(verdict, &field);
   };
-  const auto give_if_known = [&](Name name, const auto& number) {
-    if (number) give(name, "", static_cast<double>(*number));
-  };
   const api::Verdict found = check_live(live_facts_in(facts));
-  give(Name::kKernel, found.kernel);
-  give(Name::kSymbol, found.symbol);
-  give(Name::kGpu, found.gpu);
-  give(Name::kArch, found.arch);
+  api::detail::declare_result([&]<typename Value>(int number, const char* /*name*/, Value api::Verdict::*member) {
+    const Value& value = found.*member;
+    if constexpr (std::is_same_v<Value, std::string>) {
+      give(static_cast<Name>(number), value);
+    } else if (const std::optional<double> known = value) {
+      give(static_cast<Name>(number), "", *known);
+    }
+  });
   give(Name::kText, found.text);
-  give(Name::kEstimated, "", found.estimated ? 1 : 0);
-  give_if_known(Name::kLaunches, found.launches);
-  give_if_known(Name::kRuntimeError, found.runtime_error);
-  give_if_known(Name::kDriverError, found.driver_error);
-  give_if_known(Name::kRegs, found.regs);
-  give_if_known(Name::kStaticSmem, found.static_smem);
-  give_if_known(Name::kMaxBlock, found.max_block);
-  give_if_known(Name::kBlocksPerSm, found.blocks_per_sm);
-  give_if_known(Name::kOccupancy, found.occupancy);
   give(Name::kFindingCount, "", static_cast<double>(found.findings.size()));
   for (; at_finding < found.findings.size(); ++at_finding) {
     const api::Finding& finding = found.findings[at_finding];

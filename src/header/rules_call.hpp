@@ -45,6 +45,7 @@ struct PlainFacts {
 };
 
 /// A verdict comes back one field at a time. The length of a list comes before its items.
+/// The numbers below kFindingCount, but for kText, are those of declare_result(), which may have more.
 enum class VerdictField : std::int32_t {
   kKernel,
   kSymbol,
@@ -52,15 +53,11 @@ enum class VerdictField : std::int32_t {
   kArch,
   kText,
   kLaunches,
-  kEstimated,
-  kRuntimeError,
-  kDriverError,
-  kRegs,
+  kRuntimeError = 7,
+  kRegs = 9,
   kStaticSmem,
   kMaxBlock,
-  kBlocksPerSm,
-  kOccupancy,
-  kFindingCount,
+  kFindingCount = 14,
   kRule,
   kSeverity,
   kMessage,

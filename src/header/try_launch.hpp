@@ -29,11 +29,20 @@ struct CallPlace {
   const char* function;
 };
 
+/// A std::size_t that braces also make from an int, as <<< >>> does.
+struct ByteCount {
+  constexpr ByteCount(std::size_t count = 0) : bytes(count) {}
+  constexpr operator std::size_t&() { return bytes; }
+  constexpr operator std::size_t() const { return bytes; }
+
+  std::size_t bytes;
+};
+
 /// What stands between <<< and >>>, in that order, and then what only cudaLaunchKernelEx takes.
 struct LaunchConfig {
   dim3 grid{};
   dim3 block{};
-  std::size_t dynamic_smem = 0;
+  ByteCount dynamic_smem{};
   cudaStream_t stream = nullptr;
   dim3 cluster{0, 0, 0};
   bool cooperative = false;
@@ -60,7 +69,8 @@ __attribute__((visibility("hidden"), cold)) inline void judge(const void* kernel
   set_extent(facts.grid, config.grid.x, config.grid.y, config.grid.z);
   set_extent(facts.block, config.block.x, config.block.y, config.block.z);
   set_extent(facts.cluster, config.cluster.x, config.cluster.y, config.cluster.z);
-  facts.dynamic_smem = static_cast<std::int64_t>(config.dynamic_smem < UINT32_MAX ? config.dynamic_smem : UINT32_MAX);
+  facts.dynamic_smem =
+      static_cast<std::int64_t>(config.dynamic_smem < UINT32_MAX ? config.dynamic_smem.bytes : UINT32_MAX);
   facts.cooperative = config.cooperative;
   facts.file = config.where.file;
   facts.line = config.where.line;

@@ -11,6 +11,13 @@ void make_room(std::vector<Item>& items, std::int64_t count) {
   std::vector<Item>(static_cast<std::size_t>(count)).swap(items);
 }
 
+inline void take_value(const PlainField& field, std::string& member) { member = field.text; }
+inline void take_value(const PlainField& field, bool& member) { member = field.number != 0; }
+template <typename Number>
+void take_value(const PlainField& field, std::optional<Number>& member) {
+  member = static_cast<Number>(field.number);
+}
+
 /// A TakeField that builds a Verdict. It passes over the fields of a later release.
 __attribute__((cold)) inline void take_field(void* into, const PlainField* field) {
   Verdict& verdict = *static_cast<Verdict*>(into);
@@ -19,20 +26,7 @@ __attribute__((cold)) inline void take_field(void* into, const PlainField* field
   const auto finding = [&]() -> Finding& { return verdict.findings[field->finding]; };
   switch (field->name) {
     // clang-format off
-    case VerdictField::kKernel: text(verdict.kernel); break;
-    case VerdictField::kSymbol: text(verdict.symbol); break;
-    case VerdictField::kGpu: text(verdict.gpu); break;
-    case VerdictField::kArch: text(verdict.arch); break;
     case VerdictField::kText: text(verdict.text); break;
-    case VerdictField::kLaunches: verdict.launches = count != 0; break;
-    case VerdictField::kEstimated: verdict.estimated = count != 0; break;
-    case VerdictField::kRuntimeError: verdict.runtime_error = static_cast<int>(count); break;
-    case VerdictField::kDriverError: verdict.driver_error = static_cast<int>(count); break;
-    case VerdictField::kRegs: verdict.regs = count; break;
-    case VerdictField::kStaticSmem: verdict.static_smem = count; break;
-    case VerdictField::kMaxBlock: verdict.max_block = count; break;
-    case VerdictField::kBlocksPerSm: verdict.blocks_per_sm = count; break;
-    case VerdictField::kOccupancy: verdict.occupancy = field->number; break;
     case VerdictField::kFindingCount: make_room(verdict.findings, count); break;
     case VerdictField::kRule: text(finding().rule); break;
     case VerdictField::kSeverity: text(finding().severity); break;
@@ -46,6 +40,10 @@ __attribute__((cold)) inline void take_field(void* into, const PlainField* field
       text(finding().fixes[field->item].message);
       finding().fixes[field->item].safe = count != 0;
       break;
+    default:
+      declare_result([&](int number, const char* /*name*/, auto member) {
+        if (number == static_cast<int>(field->name)) take_value(*field, verdict.*member);
+      });
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Declared fields as the text of a table's cells. model/columns.hpp reads them back.
+// Declared fields as the text of a table's cells. read/text/columns.hpp reads them back.
 
 #include <optional>
 #include <string>

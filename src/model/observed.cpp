@@ -154,7 +154,7 @@ std::optional<std::int64_t> bound_shown_by(const Architecture& arch, const Resou
 
 bool error_shows_a_bound(const Scenario& scenario, const Resources& resources, int error) {
   const Scenario stated{.gpu = scenario.gpu, .launch = scenario.launch, .stated = resources};
-  return error == kInvalidValue && check(stated, Fixes::kWithout).cause() == name_of(Rule::kRegisters);
+  return error == kInvalidValue && check(stated, Fixes::kWithout).cause() == Rule::kRegisters;
 }
 
 std::optional<std::int64_t> opt_in_shown_by(const Architecture& arch, std::int64_t static_smem, std::int64_t limit,

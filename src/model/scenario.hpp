@@ -25,6 +25,14 @@ struct Build {
   std::map<Capability, std::string> no_estimate;
 };
 
+/// The functions that a kernel calls.
+struct KernelCalls {
+  /// Symbols of the first few that it calls directly and that are compiled apart (-rdc). Its bounds do not cap their
+  /// registers.
+  std::vector<std::string> linked_functions;
+  bool launches = false;  ///< it or one of its callees launches a kernel
+};
+
 /// A kernel as an input holds it.
 struct Kernel {
   std::string symbol;
@@ -38,6 +46,8 @@ struct Kernel {
   /// The launch that a Triton cache states. Such a kernel is compiled anew for each kind of GPU.
   std::optional<Launch> triton_launch;
   std::optional<std::vector<Capability>> answers_for;  ///< as in its Module
+  KernelCalls calls;
+  std::optional<SourceLocation> defined_at;  ///< for one that was compiled from source
 
   template <typename Visit>
   static constexpr void declare(Visit visit) {
@@ -54,12 +64,14 @@ struct Kernel {
   }
 };
 
-static_assert(declares_every_member<Kernel, 5>(), "all but the names, the file, the builds and `answers_for`");
+static_assert(declares_every_member<Kernel, 7>(), "all but the names, places, builds, calls and `answers_for`");
 
 struct KernelName {
   std::string symbol;
   std::string kernel;  ///< demangled
 };
+
+struct LaunchSite;
 
 /// One question: does this launch of this kernel succeed on this GPU?
 struct Scenario {
@@ -79,6 +91,7 @@ struct Scenario {
   KernelName named;                          ///< the name or pattern that the user gave
   std::string origin;                        ///< the table row that asks, as "launches.csv:12"
   std::shared_ptr<const Sighting> recorded;  ///< for a row that `run --record` wrote
+  std::shared_ptr<const LaunchSite> site;    ///< for a launch that was read from source
   bool gpu_is_own_target = false;  ///< no GPU was named or found, so this is one that the inputs were built for
 };
 

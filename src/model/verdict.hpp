@@ -70,11 +70,12 @@ struct Verdict {
   bool fails() const { return launches == false; }
   /// The file of a Triton cache entry, which tells configurations of one kernel apart; else empty.
   std::string entry() const { return scenario.kernel && scenario.kernel->triton_launch ? scenario.kernel->file : ""; }
-  /// The rule that gives the error; "other" for a failure that was seen and that no rule explains.
-  std::string_view cause() const {
-    return !findings.empty() && findings.front().severity == Severity::kError ? name_of(findings.front().rule)
-                                                                              : "other";
+  /// The rule that gives the error; none for a failure that was seen and that no rule explains.
+  std::optional<Rule> cause() const {
+    if (findings.empty() || findings.front().severity != Severity::kError) return std::nullopt;
+    return findings.front().rule;
   }
+  std::string_view cause_name() const { return cause() ? name_of(*cause()) : "other"; }
 };
 
 }  // namespace launchcheck

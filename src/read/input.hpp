@@ -19,6 +19,7 @@ struct KernelEntry {
   std::string symbol;
   Resources resources;
   std::vector<ParameterPlace> parameters;  ///< only where they are asked for
+  KernelCalls calls;
 };
 
 struct ImageContent {
@@ -63,6 +64,7 @@ struct Module {
   bool is_program = false;   ///< its file holds host code, and so a runtime that has to start
   bool links_torch = false;  ///< its file needs PyTorch's libraries, as an extension does
   std::string host_cpu;      ///< what that host code is for; empty where there is none, so that any host will do
+  std::map<std::string, SourceLocation> definitions;  ///< of a source file's kernels, by their symbols
 };
 
 /// The flags on which the numbers of a source file rest.
@@ -70,6 +72,7 @@ struct SourceFlags {
   std::string file;
   std::vector<std::string> flags;
   std::string compile_commands;  ///< empty if none names the file
+  std::string compiler;          ///< the build's own nvcc; empty if another was used
 };
 
 struct Input {

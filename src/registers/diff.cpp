@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 #include "check/binaries.hpp"
-#include "check/launches.hpp"
+#include "check/request.hpp"
 #include "read/demangle.hpp"
 
 namespace launchcheck {

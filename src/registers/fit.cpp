@@ -5,7 +5,6 @@
 
 #include "base/error.hpp"
 #include "registers/fit_compiler.hpp"
-#include "registers/fit_options.hpp"
 
 namespace launchcheck {
 namespace {

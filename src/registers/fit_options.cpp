@@ -1,5 +1,3 @@
-#include "registers/fit_options.hpp"
-
 #include <algorithm>
 #include <map>
 
@@ -8,6 +6,7 @@
 #include "base/progress.hpp"
 #include "base/text.hpp"
 #include "model/cells.hpp"
+#include "registers/fit.hpp"
 #include "registers/fit_compiler.hpp"
 
 namespace launchcheck {

@@ -151,7 +151,7 @@ void append_fixes(SpanLines& lines, const std::vector<Fix>& fixes) {
 
 SpanLines diagnostic_of(const Verdict& verdict, const std::string& shown_name) {
   SpanLines lines;
-  const bool unexplained = verdict.fails() && verdict.cause() == "other";
+  const bool unexplained = verdict.fails() && !verdict.cause();
   const bool only_an_opt_in = verdict.sighting && !verdict.scenario.launch.grid && !verdict.findings.empty();
   const bool starts_with_finding = verdict.fails() || only_an_opt_in || verdict.rescued_from;
   if (unexplained) {

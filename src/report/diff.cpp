@@ -1,5 +1,3 @@
-#include "report/diff.hpp"
-
 #include <algorithm>
 #include <set>
 
@@ -7,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "report/page.hpp"
+#include "report/registers.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {

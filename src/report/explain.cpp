@@ -73,7 +73,7 @@ void print_explanation(Output& output, const PasteExplanation& explanation) {
     terminal.line({"  ", {explanation.command, Tone::kGood}});
   }
   if (!explanation.causes.empty() && explanation.causes.front().rule &&
-      explanation.causes.front().rule < Rule::kNotCuda)
+      topic_of(*explanation.causes.front().rule) != Topic::kNoFault)
     terminal.line(
         {formatted("The rule and its cures: launchcheck explain {}", explanation.causes.front().rule_name())});
 }

@@ -1,9 +1,8 @@
-#include "report/fit.hpp"
-
 #include <utility>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/registers.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {

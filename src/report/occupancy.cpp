@@ -100,7 +100,7 @@ std::string block_of(const Verdict& verdict) {
 }
 
 std::string limit_or_failure(const OccupancyStudy& study) {
-  if (study.verdict.fails()) return formatted("fails ({})", study.verdict.cause());
+  if (study.verdict.fails()) return formatted("fails ({})", study.verdict.cause_name());
   return limiters(study);
 }
 

@@ -1,11 +1,10 @@
-#include "report/pressure.hpp"
-
 #include <algorithm>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "model/allocation.hpp"
 #include "report/json_writer.hpp"
+#include "report/registers.hpp"
 
 namespace launchcheck {
 namespace {

@@ -1,4 +1,3 @@
-#include "report/sarif.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -41,6 +40,7 @@ constexpr std::string_view kRuleSummaries[] = {
     "A compiler that runs with the program does not know the GPU",
     "The message is not from CUDA",
     "The message reports no fault",
+    "The kernel makes launches of its own, which are not seen",
 };
 static_assert(std::size(kRuleSummaries) == std::size(kRuleNames));
 

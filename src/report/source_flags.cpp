@@ -1,7 +1,6 @@
-#include "report/source_flags.hpp"
-
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/verdicts.hpp"
 
 namespace launchcheck {
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/output.hpp"
 #include "check/verdicts.hpp"
 #include "read/input.hpp"
 #include "report/diagnostic.hpp"
@@ -35,5 +36,12 @@ void write_check_json(Output& output, const VerdictSource& verdicts, const std::
                       const std::vector<std::string>& warnings);
 /// A launch table with the outcome of each row.
 void write_verdicts_csv(Output& output, const VerdictSource& verdicts);
+
+/// SARIF 2.1.0, with a result for each finding, up to the most that GitHub takes.
+void write_sarif(Output& output, const Verdicts& verdicts, const std::vector<std::string>& warnings);
+
+std::string describe_flags(const SourceFlags& source);
+/// The document's field `sources`: the inputs that were compiled.
+void write_sources(JsonWriter& json, const std::vector<Input>& inputs);
 
 }  // namespace launchcheck

@@ -6,7 +6,8 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "check/saved_launch.hpp"
-#include "report/source_flags.hpp"
+#include "read/text/columns.hpp"
+#include "report/public_verdict.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {
@@ -40,17 +41,19 @@ void write_sighting(JsonWriter& json, const Sighting& sighting) {
 
 void write_verdict(JsonWriter& json, const Verdict& verdict) {
   const Scenario& scenario = verdict.scenario;
-  json.open_object().text_or_null("kernel", verdict.kernel).text_or_null("symbol", verdict.symbol);
-  json.field("gpu", scenario.gpu->name).field("arch", scenario.gpu->arch.capability);
-  json.field("launches", verdict.launches).field("estimated", verdict.estimated);
+  const api::Verdict result = plain_result(verdict);
+  json.open_object();
+  api::detail::declare_result([&]<typename Value>(int /*number*/, const char* name, Value api::Verdict::*member) {
+    if constexpr (std::is_same_v<Value, std::string>) {
+      json.text_or_null(name, result.*member);
+    } else {
+      json.field(name, result.*member);
+    }
+  });
   if (verdict.rescued_from) json.field("rescued", true);
-  json.field("runtime_error", verdict.errors.runtime).field("driver_error", verdict.errors.driver);
   if (verdict.opt_in_error) json.field("opt_in_error", verdict.opt_in_error);
-  json.field("blocks_per_sm", verdict.blocks_per_sm).field("occupancy", verdict.occupancy);
-  json.field("max_block", verdict.max_block).field("max_regs", verdict.max_regs);
+  json.field("max_regs", verdict.max_regs).field("stack", verdict.resources.stack).field("image", verdict.image);
   write_launch(json, scenario.launch);
-  json.field("image", verdict.image).field("regs", verdict.resources.regs);
-  json.field("static_smem", verdict.resources.static_smem).field("stack", verdict.resources.stack);
   if (scenario.kernel) json.text_or_null("file", scenario.kernel->file);
   if (verdict.sighting) write_sighting(json, *verdict.sighting);
   if (!scenario.origin.empty()) json.field("row", scenario.origin);
@@ -67,23 +70,21 @@ void write_each_verdict(JsonWriter& json, Output& output, const VerdictSource& v
   json.close_array();
 }
 
+std::string result_text(const auto& value) { return cell_text(value); }
+std::string result_text(const std::optional<int>& code) { return number_or(code, ""); }
+std::string result_text(const std::optional<double>& share) { return share ? formatted("{:.4f}", *share) : ""; }
+
 Cells verdict_cells(const Verdict& verdict) {
   const Finding* first = verdict.findings.empty() ? nullptr : &verdict.findings.front();
-  const Gpu* gpu = verdict.scenario.gpu.get();
-  Cells cells{{"kernel", verdict.kernel},
-              {"symbol", verdict.symbol},
-              {"gpu", gpu != nullptr ? gpu->name : ""},
-              {"arch", gpu != nullptr ? gpu->arch.capability.name() : ""},
-              {"launches", cell_text(verdict.launches)},
-              {"estimated", cell_text(verdict.estimated)},
-              {"runtime_error", number_or(verdict.errors.runtime, "")},
-              {"driver_error", number_or(verdict.errors.driver, "")},
-              {"blocks_per_sm", cell_text(verdict.blocks_per_sm)},
-              {"occupancy", verdict.occupancy ? formatted("{:.4f}", *verdict.occupancy) : ""},
-              {"max_block", cell_text(verdict.max_block)},
-              {"rule", first != nullptr ? std::string(name_of(first->rule)) : ""},
-              {"message", first != nullptr ? first->message : join(verdict.thresholds, "; ")},
-              {"fix", first != nullptr && !first->fixes.empty() ? advice_for(first->fixes.front()) : ""}};
+  const api::Verdict result = plain_result(verdict);
+  Cells cells;
+  api::detail::declare_result([&](int /*number*/, const char* name, auto member) {
+    if (find_column(name) == nullptr) cells.emplace_back(name, result_text(result.*member));  // else the launch has it
+  });
+  cells.insert(cells.end(),
+               {{"rule", first != nullptr ? std::string(name_of(first->rule)) : ""},
+                {"message", first != nullptr ? first->message : join(verdict.thresholds, "; ")},
+                {"fix", first != nullptr && !first->fixes.empty() ? advice_for(first->fixes.front()) : ""}});
   std::ranges::move(launch_cells(verdict), std::back_inserter(cells));
   return cells;
 }

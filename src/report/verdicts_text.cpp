@@ -118,7 +118,7 @@ void print_diagnostic(Terminal& terminal, const Verdict& verdict) {
 }
 
 Span outcome_cell(const Verdict& verdict) {
-  if (verdict.fails()) return {formatted("fails ({})", verdict.cause()), Tone::kBad};
+  if (verdict.fails()) return {formatted("fails ({})", verdict.cause_name()), Tone::kBad};
   return verdict.launches ? Span(verdict.estimated ? "fits (estimated)" : "fits", Tone::kGood)
                           : Span("unknown", Tone::kCaution);
 }

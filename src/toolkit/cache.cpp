@@ -43,8 +43,10 @@ std::string entry_head(std::string_view key, std::string_view value) {
 
 std::string cache_folder(Shelf shelf) {
   const std::string home = cache_home();
-  const std::string folder =
-      shelf == Shelf::kEstimates ? home : home + (shelf == Shelf::kRescues ? "/rescue" : "/timings");
+  const std::string folder = shelf == Shelf::kEstimates ? home
+                                                        : home + (shelf == Shelf::kRescues   ? "/rescue"
+                                                                  : shelf == Shelf::kSources ? "/sources"
+                                                                                             : "/timings");
   return !home.empty() && make_private(home) && make_private(folder) ? folder : "";
 }
 

@@ -10,8 +10,8 @@ namespace launchcheck {
 // LAUNCHCHECK_NO_CACHE turns it off.
 
 /// Estimates are bounded in size, and evict each other. Code that is to run stays until the user deletes it, and so do
-/// the made-up timings of a dry run's autotuners.
-enum class Shelf : char { kEstimates, kRescues, kTimings };
+/// the made-up timings of a dry run's autotuners, and what each source file was last compiled to.
+enum class Shelf : char { kEstimates, kRescues, kTimings, kSources };
 
 /// Makes the folder. Empty if there is none that is the user's alone.
 std::string cache_folder(Shelf shelf);

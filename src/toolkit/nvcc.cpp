@@ -14,7 +14,6 @@
 #include "read/memory_image.hpp"
 #include "read/text/build_log.hpp"
 #include "toolkit/locate.hpp"
-#include "toolkit/nvcc_shell.hpp"
 #include "toolkit/source_mirror.hpp"
 
 namespace launchcheck {

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "read/input.hpp"
@@ -41,5 +42,13 @@ SourceFiles files_of(const SourceBuild& build, const std::set<Capability>& gpus)
 /// compile_source() with other texts in place of some files' own, which are not touched.
 Input compile_variant(const SourceBuild& build, const SourceFiles& files, const ChangedTexts& changed, Capability gpu,
                       const std::vector<std::string>& more_flags = {});
+
+// nvcc pastes its arguments into command lines for a shell: paths and macros within double quotes, and what it passes
+// on to other programs bare. It cannot be made to escape them, so what that shell would run is refused with an Error.
+
+/// `cure` ends the message.
+void require_inert_path(const std::string& path, std::string_view cure);
+/// Options files must have been replaced by their content.
+void require_inert_flags(const std::vector<std::string>& flags);
 
 }  // namespace launchcheck

@@ -1,11 +1,10 @@
-#include "toolkit/nvcc_shell.hpp"
-
 #include <algorithm>
 #include <filesystem>
 
 #include "base/error.hpp"
 #include "base/platform.hpp"
 #include "base/text.hpp"
+#include "toolkit/nvcc.hpp"
 
 namespace launchcheck {
 namespace {

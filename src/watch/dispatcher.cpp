@@ -76,7 +76,7 @@ protocol::Cure Dispatcher::take(const protocol::Plea& plea) {
 
 void Dispatcher::speak_of_rescue(Verdict& failure, const std::string& obstacle,
                                  const std::function<Module()>& module) const {
-  if (failure.cause() == "other") return;
+  if (!failure.cause()) return;
   rescuer_ ? rescuer_->excuse(failure, obstacle) : mention_rescue(failure, module);
 }
 

@@ -26,7 +26,7 @@ std::string call_site_key(const Sighting& sighting) {
 std::string cause_key(const Verdict& verdict) {
   return formatted("{}\n{}\n{}\n{}\n{}", verdict.symbol, verdict.scenario.gpu->name,
                    verdict.rescued_from ? "rescued " + std::string(name_of(verdict.findings.at(0).rule))
-                                        : std::string(verdict.cause()),
+                                        : std::string(verdict.cause_name()),
                    verdict.errors.runtime.value_or(kSuccess), call_site_key(*verdict.sighting));
 }
 

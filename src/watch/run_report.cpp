@@ -31,8 +31,8 @@ void note_memory(RunResult& run) {
 }  // namespace
 
 bool is_in_doubt(const Verdict& verdict) {
-  const bool is_compiled_out = std::ranges::count(verdict.findings, Rule::kCompiledOut, &Finding::rule) > 0;
-  return !verdict.fails() && (!verdict.launches || is_compiled_out);
+  const auto has = [&](Rule rule) { return std::ranges::count(verdict.findings, rule, &Finding::rule) > 0; };
+  return !verdict.fails() && (!verdict.launches || has(Rule::kCompiledOut) || has(Rule::kDeviceLaunch));
 }
 
 int RunResult::fatal_signal() const {

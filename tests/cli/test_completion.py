@@ -8,8 +8,10 @@ import shlex
 import subprocess
 
 import pytest
-from conftest import tool
+from conftest import PROGRAM, tool
 
+# The scripts ask the program what to offer.
+PATH = f"{PROGRAM.parent}:{os.environ['PATH']}"
 TYPED = [
     ("occ\t", ["occupancy"]),
     ("help pres\t", ["help", "pressure"]),
@@ -47,13 +49,13 @@ def folder(launchcheck, tmp_path_factory):
 def offered(folder, *words):
     line = f"COMP_WORDS=(launchcheck {shlex.join(words)}); COMP_CWORD={len(words)}"
     script = f'source script.bash; {line}; _launchcheck; printf "%s\\n" "${{COMPREPLY[@]}}"'
-    return tool("bash")("-c", script, cwd=folder).stdout.splitlines()
+    return tool("bash")("-c", script, cwd=folder, env={"PATH": PATH}).stdout.splitlines()
 
 
 def after_typing(shell, setup, lines, folder):
     """Types each line at a real terminal, and gives the arguments that it was completed to."""
     ours, theirs = pty.openpty()
-    environment = {"PATH": os.environ["PATH"], "HOME": folder, "TERM": "dumb"}
+    environment = {"PATH": PATH, "HOME": folder, "TERM": "dumb"}
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     process = subprocess.Popen(["setsid", "--ctty", *shell], cwd=folder, env=environment, **streams)
     show = 'launchcheck() { printf "<%s>" "$@" >shown; echo "count $#."; }'
@@ -102,7 +104,7 @@ def test_fish(folder):
         "run -- cat my": ["my table.csv"],
     }
     script = 'source script.fish; for line in $argv; complete -C "launchcheck $line"; echo; end'
-    output = tool("fish")("--no-config", "-c", script, *lines, cwd=folder)
+    output = tool("fish")("--no-config", "-c", script, *lines, cwd=folder, env={"PATH": PATH, "HOME": folder})
     offers = [[line.split("\t")[0] for line in part.splitlines()] for part in output.stdout.split("\n\n")[:-1]]
     assert (offers, output.stderr) == (list(lines.values()), "")
 

@@ -11,6 +11,9 @@ namespace {
 
 void propose_register_cap(const Situation& at, std::vector<Fix>& fixes) {
   if (!at.block_is_valid()) return fixes.push_back({Remedy::kRegisterCap, {.regs = at.arch.regs_per_thread}});
+  // Bounds would make the link fail, as they do not reach the function that the kernel calls.
+  if (at.scenario.kernel && !at.scenario.kernel->calls.linked_functions.empty() && !at.resources.launch_bounds)
+    return fixes.push_back({Remedy::kRegisterCap, {.regs = most_registers(at.arch, *at.threads())}});
   fixes.push_back(
       {at.resources.launch_bounds ? Remedy::kChangeBounds : Remedy::kAddBounds, {.launch_bounds = at.threads()}});
   if (const auto cap = most_registers(at.arch, *at.threads()); at.resources.regs > cap) fixes.back().change.regs = cap;

@@ -189,6 +189,12 @@ void check_parameters(const Situation& at, Tally& tally) {
 }
 
 void check_body(const Situation& at, Tally& tally) {
+  if (at.scenario.kernel && at.scenario.kernel->calls.launches) {
+    tally.warning(Rule::kDeviceLaunch, [](Finding& finding) {
+      finding.message = "this kernel makes launches from device code, which are not seen";
+      finding.notes.emplace_back("one that fails tells the host nothing; `check` on the source judges constant sizes");
+    });
+  }
   if (!at.resources.compiled_out) return;
   tally.warning(Rule::kCompiledOut, [&](Finding& finding) {
     finding.message =

@@ -2,6 +2,9 @@
 
 #include <elf.h>
 
+#include <map>
+#include <set>
+
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "read/text/ptx.hpp"
@@ -10,6 +13,7 @@ namespace launchcheck {
 namespace {
 
 constexpr std::uint32_t kSectionOfAttributes = 0x70000000;
+constexpr std::uint32_t kSectionOfCalls = 0x70000001;
 constexpr std::uint8_t kSymbolIsKernel = 0x10;
 constexpr std::uint32_t kUnboundedStack = 0xFFFFFFFF;
 constexpr std::int64_t kReservedSmemInCubin = 1024;
@@ -176,7 +180,7 @@ class CubinKernels {
     read_symbols(*symbols);
     if (kernels_.empty()) return {};
     for (const auto& section : elf_.sections()) read_section(section);
-    for (const auto& [symbol, resources, parameters] : kernels_) {
+    for (const auto& [symbol, resources, parameters, calls] : kernels_) {
       if (!resources.params) fail("damaged: the kernel `{}` has no attributes", symbol);
     }
     for (auto& kernel : kernels_) kernel.resources.stack = kernel.resources.stack.value_or(0);
@@ -205,6 +209,39 @@ class CubinKernels {
       const std::uint32_t code = symbol.section == SHN_XINDEX ? large_indices.u32(4 * i) : symbol.section;
       add_kernel(names.c_string(symbol.name_offset), elf_.section(code));
       by_symbol_[i] = by_code_[code] = static_cast<std::uint32_t>(kernels_.size());
+    }
+    if (const auto* calls = section_of_type(kSectionOfCalls))
+      read_calls(elf_.read(*calls, "the call graph", buffer_), table, names);
+  }
+
+  /// The graph starts with a marker, and then has the symbols of a caller and its callee for each call.
+  void read_calls(const Bytes& graph, const Bytes& symbols, const Bytes& names) {
+    constexpr std::size_t kMostLinkedFunctions = 8;
+    std::multimap<std::uint32_t, std::uint32_t> callers;
+    std::set<std::uint32_t> launchers;
+    for (std::uint64_t at = 8; at + 8 <= graph.size() && graph.u32(at) != 0; at += 8) {
+      const std::uint32_t caller = graph.u32(at);
+      const std::uint32_t callee = graph.u32(at + 4);
+      if (std::max(caller, callee) >= by_symbol_.size()) return;
+      const ElfFile::Symbol symbol = elf_.symbol(symbols, callee);
+      const std::string_view name = names.c_string(symbol.name_offset);
+      spend(name.size() / 16);
+      callers.emplace(callee, caller);
+      if (name.starts_with("__cudaCDP2LaunchDevice") || name.starts_with("cudaLaunchDevice")) launchers.insert(callee);
+      // The driver supplies printf and the like, and a function in the kernel's own code has a name that starts with $.
+      const bool is_linked =
+          symbol.section == SHN_UNDEF ? name.starts_with("_Z") : !name.starts_with('$') && !name.starts_with("__cuda");
+      if (!is_linked || by_symbol_[caller] == 0) continue;
+      auto& linked = kernels_[by_symbol_[caller] - 1].calls.linked_functions;
+      if (linked.size() < kMostLinkedFunctions) linked.emplace_back(name);
+    }
+    for (std::vector<std::uint32_t> waiting(launchers.begin(), launchers.end()); !waiting.empty();) {
+      const std::uint32_t function = waiting.back();
+      waiting.pop_back();
+      if (by_symbol_[function] != 0) kernels_[by_symbol_[function] - 1].calls.launches = true;
+      for (auto [call, end] = callers.equal_range(function); call != end; ++call) {
+        if (launchers.insert(call->second).second) waiting.push_back(call->second);
+      }
     }
   }
 

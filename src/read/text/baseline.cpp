@@ -6,8 +6,8 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "model/columns.hpp"
 #include "read/memory_image.hpp"
+#include "read/text/columns.hpp"
 #include "read/text/launch_table.hpp"
 #include "read/text/text_limits.hpp"
 

@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "read/memory_image.hpp"
 #include "read/text/log_findings.hpp"
-#include "read/text/log_streams.hpp"
 #include "read/text/text_limits.hpp"
 
 namespace launchcheck {

@@ -1,5 +1,3 @@
-#include "read/text/charset.hpp"
-
 #include <uchardet/uchardet.h>
 
 #include <memory>
@@ -7,6 +5,7 @@
 #include "base/byte_scan.hpp"
 #include "base/error.hpp"
 #include "base/platform.hpp"
+#include "read/text/decode.hpp"
 
 namespace launchcheck {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/byte_scan.hpp"
-#include "read/text/charset.hpp"
 
 namespace launchcheck {
 namespace {

@@ -10,4 +10,8 @@ namespace launchcheck {
 /// with CRLF or with colour codes. Empty if the bytes are not text.
 std::optional<std::string> decode_text(std::string_view bytes);
 
+/// The bytes as UTF-8, from the encoding that uchardet finds in them; none if there is nothing to convert.
+/// Throws Error if this system's iconv lacks that encoding.
+std::optional<std::string> converted_to_utf8(std::string_view bytes);
+
 }  // namespace launchcheck

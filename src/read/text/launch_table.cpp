@@ -5,10 +5,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/columns.hpp"
-#include "model/values.hpp"
+#include "read/text/columns.hpp"
 #include "read/text/decode.hpp"
 #include "read/text/text_limits.hpp"
+#include "read/text/values.hpp"
 
 namespace launchcheck {
 namespace {

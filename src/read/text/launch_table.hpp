@@ -8,7 +8,7 @@
 
 namespace launchcheck {
 
-/// A launch table as text. The cells' meaning is in model/columns.hpp.
+/// A launch table as text. The cells' meaning is in read/text/columns.hpp.
 struct LaunchTable {
   std::string file;
   std::vector<std::string> columns;  ///< lower case, with `_` between words

@@ -51,7 +51,7 @@ bool looks_unlinked(const std::vector<ImageContent>& container) {
   bool unchanged = false;
   for (const auto& [info, kernels] : container) {
     if (!info.target || info.target->capability.sm < 90) continue;
-    for (const auto& [symbol, needs, parameters] : kernels) {
+    for (const auto& [symbol, needs, parameters, calls] : kernels) {
       const std::int64_t smem = needs.static_smem.value_or(0);
       if (smem == 0) continue;
       if (smem == before_sm90[symbol] + kReservedSmemInLogs) return false;

@@ -1,11 +1,10 @@
-#include "read/text/log_streams.hpp"
-
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <utility>
 
 #include "base/text.hpp"
+#include "read/text/build_log.hpp"
 
 namespace launchcheck {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/columns.hpp"
 #include "read/text/build_log.hpp"
+#include "read/text/columns.hpp"
 #include "read/text/device_query.hpp"
 
 namespace launchcheck {

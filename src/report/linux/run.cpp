@@ -41,7 +41,7 @@ void print_failure_table(Terminal& terminal, const RunResult& run) {
     if (rows.size() == kMostFailureRows) break;
     const Verdict& verdict = run.verdicts[group.first];
     rows.push_back({std::to_string(group.count),
-                    {std::string(verdict.cause()), Tone::kBad},
+                    {std::string(verdict.cause_name()), Tone::kBad},
                     verdict.kernel.empty() ? "-" : terminal.names().shown(verdict.kernel, 60),
                     short_place(verdict) + sizes_of(group),
                     {group.unchecked ? "unchecked" : "", Tone::kCaution}});

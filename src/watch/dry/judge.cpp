@@ -105,7 +105,7 @@ Verdict DryJudge::judge(const protocol::Proposal& proposal) {
 
 int DryJudge::error_of(const protocol::Proposal& proposal, const Verdict& verdict) {
   const protocol::Call& call = proposal.call;
-  if (call.kind == protocol::Call::Kind::kStart && verdict.cause() != name_of(Rule::kDriverVersion)) return kSuccess;
+  if (call.kind == protocol::Call::Kind::kStart && verdict.cause() != Rule::kDriverVersion) return kSuccess;
   if (call.kind == protocol::Call::Kind::kOptIn) return verdict.opt_in_error.value_or(kSuccess);
   if (!verdict.fails()) return kSuccess;
   return (proposal.runtime != 0 ? verdict.errors.runtime : verdict.errors.driver).value_or(kInvalidValue);

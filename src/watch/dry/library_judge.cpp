@@ -46,7 +46,7 @@ std::optional<Verdict> failure_of(const SurveyedFile& file, Scenario scenario) {
   std::optional<Verdict> failure;
   // Where some code suits the GPU, it is that code's trouble with the driver that counts.
   const auto weight = [](const Verdict& verdict) {
-    return std::pair(verdict.cause() != name_of(Rule::kNoImage), verdict.scenario.kernel->builds.size());
+    return std::pair(verdict.cause() != Rule::kNoImage, verdict.scenario.kernel->builds.size());
   };
   for (const ModuleFamily& family : file.families) {
     if (family.specialised && !is_piecemeal) continue;
@@ -88,7 +88,7 @@ LibraryJudge::Judgement judge_file(const VendorLibrary& library, const std::stri
   // One part may be only for the newest GPUs, and another may keep some code for those that were dropped.
   if (failures.size() * 2 <= files.size()) return {};
   Verdict& verdict = failures.front();
-  const int status = verdict.cause() == name_of(Rule::kNoImage) ? library.gpu_error : library.driver_error;
+  const int status = verdict.cause() == Rule::kNoImage ? library.gpu_error : library.driver_error;
   speak_of_library(library, path, status, verdict);
   return {std::move(verdict), status};
 }

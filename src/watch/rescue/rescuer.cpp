@@ -134,7 +134,7 @@ Rescuer::Outcome Rescuer::treat(Verdict verdict, std::optional<std::uint32_t> co
 }
 
 void Rescuer::excuse(Verdict& failure, std::string obstacle) const {
-  if (failure.cause() == name_of(Rule::kPtxVersion)) {
+  if (failure.cause() == Rule::kPtxVersion) {
     obstacle =
         load_obstacle_.empty() ? "the PTX was not loaded as a module of its own for one kind of GPU" : load_obstacle_;
   } else if (obstacle.empty()) {

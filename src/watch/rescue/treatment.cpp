@@ -71,11 +71,11 @@ Verdict as_rescued(Verdict failure, const Change& treatment, const std::optional
 }
 
 void add_rescue_note(Verdict& failure, std::string note) {
-  if (failure.cause() != "other") failure.findings.front().notes.push_back(std::move(note));
+  if (failure.cause()) failure.findings.front().notes.push_back(std::move(note));
 }
 
 void mention_rescue(Verdict& failure, const std::function<Module()>& module) {
-  const bool is_too_new = failure.cause() == name_of(Rule::kPtxVersion);
+  const bool is_too_new = failure.cause() == Rule::kPtxVersion;
   std::string condition = is_too_new && !failure.estimated ? ", given a ptxas that knows this PTX" : "";
   try {
     Verdict loaded = failure;

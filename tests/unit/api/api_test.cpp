@@ -64,6 +64,12 @@ TEST(Api, EachMemberOfAQueryReachesItsRule) {
       {{.grid = 3, .required_cluster = 2, .blocks_are_clusters = true}, ""},
       {{.argument_bytes = 16, .params = 8}, "parameters"},
       {{.compiled_for = "sm_80"}, "no-image"},
+      {{.dynamic_smem = 64 << 10, .smem_mode = 2}, ""},
+      {{.grid = 16, .cluster = 16, .cluster_mode = 2}, ""},
+      {{.compiled_for = "sm_90", .force_ptx_jit = true}, "no-image"},
+      {{.grid = 100, .block = 256, .cooperative = true, .context_sms = 8}, "cooperative"},
+      {{.stack = 4096, .free_mib = 16}, "local-memory"},
+      {{.tmem_columns = 1024}, "tensor-memory"},
   };
   for (auto [query, rule] : cases) {
     query.gpu = "H200";

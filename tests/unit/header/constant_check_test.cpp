@@ -42,7 +42,7 @@ TEST(ConstantCheck, AgreesWithTheRulesOnEveryArchitecture) {
                          .dynamic_smem = needs.dynamic_smem};
       if (needs.opted_in) scenario.launch.opt_in = needs.dynamic_smem;
       const Verdict verdict = check(scenario, Fixes::kWithout);
-      ASSERT_EQ(api::broken_rule(arch.capability.sm, needs), verdict.fails() ? verdict.cause() : "") << gpu->name;
+      ASSERT_EQ(api::broken_rule(arch.capability.sm, needs), verdict.fails() ? verdict.cause_name() : "") << gpu->name;
       ASSERT_EQ(api::blocks_per_sm(arch.capability.sm, needs), verdict.blocks_per_sm) << gpu->name;
     }
   }

@@ -20,7 +20,7 @@ inline std::string image_summary(const ImageContent& image) {
   std::string text = image.info.target ? image.info.target->name() : "none";
   if (image.info.unlinked) text += " unlinked";
   if (image.info.debug) text += " debug";
-  for (const auto& [symbol, needs, parameters] : image.kernels) {
+  for (const auto& [symbol, needs, parameters, calls] : image.kernels) {
     text += formatted(" {}={}/{}/{}", symbol, shown(needs.regs), shown(needs.static_smem), shown(needs.stack));
     if (needs.barriers > 0) text += ",bar" + shown(needs.barriers);
     if (needs.spills) text += ",spill" + shown(needs.spill_bytes);

@@ -1,10 +1,10 @@
-#include "model/columns.hpp"
+#include "read/text/columns.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/values.hpp"
+#include "read/text/values.hpp"
 
 namespace launchcheck {
 namespace {

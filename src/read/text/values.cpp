@@ -1,4 +1,4 @@
-#include "model/values.hpp"
+#include "read/text/values.hpp"
 
 #include <algorithm>
 #include <array>

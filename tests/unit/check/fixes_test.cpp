@@ -7,7 +7,7 @@
 
 #include "advice/sentences.hpp"
 #include "model/check.hpp"
-#include "model/columns.hpp"
+#include "read/text/columns.hpp"
 
 namespace launchcheck {
 namespace {
@@ -88,8 +88,9 @@ TEST(Fixes, EachClearsItsFindingAndAddsNone) {
       }
     }
   }
-  EXPECT_EQ(fixed.size(), std::size(kRuleNames) - 10)
-      << "all but `unchecked`, `device-memory`, `compiled-out`, the five about packages, and `explain`'s two";
+  EXPECT_EQ(fixed.size(), std::size(kRuleNames) - 11)
+      << "all but `unchecked`, `device-memory`, `compiled-out`, `device-launch`, the five about packages, and "
+         "`explain`'s two";
 }
 
 TEST(Fixes, ASmallerBlockKeepsItsRowsAndWholeWarps) {
