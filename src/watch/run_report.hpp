@@ -43,6 +43,7 @@ struct RunResult {
   Coverage coverage;
   std::set<std::string> libraries;  ///< those of NVIDIA's whose kernels a dry run skipped
   int exit_status = 0;
+  std::string error_tail;  ///< the end of its standard error, if that is not 0
   bool timed_out = false;
   int interruption = 0;  ///< the signal by which the user ended it
   GpuHandle played;      ///< in a dry run

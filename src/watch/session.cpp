@@ -13,6 +13,7 @@
 #include "watch/channel.hpp"
 #include "watch/dispatcher.hpp"
 #include "watch/dry/device.hpp"
+#include "watch/error_tail.hpp"
 #include "watch/preloading.hpp"
 #include "watch/repeated_input.hpp"
 #include "watch/setup.hpp"
@@ -48,6 +49,7 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   // CuPy's own cache holds cubins whose PTX was never seen.
   if (const std::string shelf = watch.rescues ? cache_folder(Shelf::kRescues) : ""; !shelf.empty())
     program.environment["CUPY_CACHE_DIR"] = shelf + "/cupy";
+  offer_error_tail(folder, program);
   program.is_watched_program = true;
   Ending ending;
   channel.serve(std::ref(dispatcher), [&] {
@@ -59,6 +61,7 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   result.timed_out = ending.timed_out;
   result.exit_status = ending.timed_out ? kTimedOutStatus : ending.status;
   result.interruption = ending.interruption;
+  if (ending.status != 0) result.error_tail = read_error_tail(folder);
   if (played) result.peak_memory = static_cast<std::int64_t>(channel.ledger().peak_memory);
   if (!ending.survivors.empty()) {
     result.warn(formatted("the program left {} running, whose later launches are not checked; have it wait for them",

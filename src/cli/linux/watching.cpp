@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "check/recorded.hpp"
+#include "cli/linux/last_words.hpp"
 #include "cli/request.hpp"
 #include "report/page.hpp"
 #include "report/run.hpp"
@@ -112,6 +113,7 @@ int run_program(const Arguments& arguments) {
   }
   if (!arguments.has("dry")) report.elsewhere = on_other_gpus(request, report.runs.front());
   address_all(report.elsewhere, watch.asker);
+  for (RunResult& run : report.runs) report_last_words(run, watch.asker, as_text ? &output : nullptr);
   report.conclude(standard);
 
   if (as_text) {
