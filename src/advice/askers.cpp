@@ -50,9 +50,10 @@ const Asker& asker_named(std::string_view name) {
 }
 
 const Asker& asker_of_kernel(const std::string& binary, std::string_view symbol, std::string_view stack) {
+  const std::string frames = std::string(symbol) + "\n" + std::string(stack);
   const auto found = std::ranges::find_if(askers(), [&](const Asker& asker) {
     return any_glob_matches(asker.in_binary, binary) || any_glob_matches(asker.in_symbol, symbol) ||
-           any_glob_matches(asker.in_stack, stack);
+           any_glob_matches(asker.in_stack, frames);
   });
   return found != askers().end() ? *found : asker_named(is_in_cmake_build(binary) ? "cmake" : "cuda");
 }

@@ -25,7 +25,7 @@ const std::vector<Asker>& askers();
 /// Throws Error, with the names, if there is none.
 const Asker& asker_named(std::string_view name);
 
-/// `stack` is a traceback or a list of files, in any form.
+/// `stack` is a traceback or a list of files, in any form. `in_stack` sees the symbol as its first line.
 const Asker& asker_of_kernel(const std::string& binary, std::string_view symbol, std::string_view stack = "");
 
 /// For the `{name}` in a text of the tables.

@@ -29,7 +29,8 @@ Option host_cpu_option() {
 
 Option asker_option() {
   return {"for", "WHO",
-          "Word the advice for: cuda, cmake, pip, torch, triton, numba, cupy, jax, julia, openacc, kokkos, app"};
+          "Word the advice for: cuda, cmake, pip, torch, torchscript, triton, numba, cupy, jax, julia, openacc, "
+          "kokkos, app"};
 }
 
 Option kernel_option() {

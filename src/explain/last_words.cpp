@@ -33,8 +33,9 @@ std::optional<PasteExplanation> explain_last_words(std::string_view output, cons
   const std::string text = decode_text(output).value_or("");
   auto explanation = explain_paste(last_lines_of(text), std::move(given), asker);
   if (!explanation || !explanation->error || !may_be_fatal(*explanation->error)) return std::nullopt;
-  // That is how a dry run refuses a call that it cannot emulate, of which it warns.
-  if (emulated && explanation->error->cuda == find_cuda_error(kNotSupported)) return std::nullopt;
+  // In a dry run, a driver that lacks a function or a tool is our own.
+  if (emulated && explanation->error->cuda == nullptr && explanation->error->rule() == Rule::kDriverVersion)
+    return std::nullopt;
   // The run itself has just been made.
   if (explanation->command.starts_with("launchcheck run")) explanation->command.clear();
   return explanation;

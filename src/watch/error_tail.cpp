@@ -8,7 +8,8 @@
 namespace launchcheck {
 namespace {
 
-constexpr std::string_view kErrorTailName = "stderr";
+/// By this name, data/dry_run_files.csv lets a dry run write the real file.
+constexpr std::string_view kErrorTailName = "launchcheck-error-tail";
 
 }  // namespace
 

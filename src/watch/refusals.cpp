@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "advice/askers.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "watch/python_frames.hpp"
@@ -85,10 +86,13 @@ std::vector<std::string> Refusals::configurations_in(Group group) {
 Verdict Refusals::failure_of(const Refused& refused, const Group& at_its_line) {
   const protocol::Refusal& what = refused.what;
   const Shortfall shortfall = shortfall_of(what);
+  // Inductor chooses the tiles of its own kernels, so its user has other settings.
+  const Asker& asker = asker_of_kernel("", what.kernel);
+  const auto advice = asker.package == "torch" ? advice_on(name_of(shortfall.rule), asker, {}) : std::nullopt;
   Finding finding{shortfall.rule,
                   Severity::kError,
                   "Triton refuses a configuration that needs " + need_of(what),
-                  {std::string(shortfall.advice)},
+                  {advice.value_or(std::string(shortfall.advice))},
                   Gauge{what.need, what.limit, shortfall.unit}};
   auto others = configurations_in(at_its_line);
   std::erase(others, need_of(what));

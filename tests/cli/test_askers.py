@@ -30,6 +30,7 @@ def test_a_real_paste_gets_its_cause_and_advice_that_can_be_followed(launchcheck
         ("openacc", "vector_length"),
         ("kokkos", "LaunchBounds<1024>"),
         ("torch", "PyTorch chooses this block"),
+        ("torchscript", "_jit_set_texpr_fuser_enabled(False)"),
     ],
 )
 def test_each_asker_gets_their_own_words_and_no_others(launchcheck, asker, words):

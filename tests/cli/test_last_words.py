@@ -11,6 +11,7 @@ from conftest import DATA, PROGRAM
 pytest_plugins = ["dry_runs"]
 
 ERROR = "OutOfResources: out of resource: shared memory, Required: 131072, Hardware limit: 101376."
+DRIVER = "import ctypes\ncuda = ctypes.CDLL('libcuda.so.1')\ncuda.cuInit(0)\n"
 HEADING = "No launch failed, but the program ended after an error."
 
 
@@ -49,9 +50,18 @@ def test_the_error_is_found_after_much_output_and_in_a_child(play):
         "print('Not enough SMs to use max_autotune_gemm mode', file=sys.stderr)\nraise KeyError('label')",
         "print('CUDA GPU is too old', file=sys.stderr)\nraise KeyError('label')",
         f"print({ERROR!r}, *range(300), sep='\\n', file=sys.stderr)\nraise KeyError('label')",
-        "sys.exit('CUDA error: operation not supported')",
+        DRIVER + "sys.exit(f'CUDA error {cuda.cuImportExternalMemory(None, None)}')",
+        DRIVER + "cuda.cuGraphicsGLRegisterBuffer(0, 0, 0)",
     ],
-    ids=["survived", "not-cuda", "harmless", "warning", "long-before", "refused-by-the-dry-run"],
+    ids=[
+        "survived",
+        "not-cuda",
+        "harmless",
+        "warning",
+        "long-before",
+        "refused-by-the-dry-run",
+        "missing-in-the-dry-run",
+    ],
 )
 def test_what_did_not_end_the_program_is_not_blamed(play, code):
     assert HEADING not in play(*python(code), text=True).stderr

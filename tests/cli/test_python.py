@@ -84,6 +84,11 @@ def test_a_dry_run_reports_a_refusal_for_the_played_gpu(play, job):
     assert "| triton.Kernel(9).run()\n   = note: lower num_stages or the tile sizes" in run.stderr
 
 
+def test_a_refused_kernel_of_flex_attention_gets_its_callers_options(play, job):
+    run = play(*job("kernel = triton.Kernel(9)", "kernel.name = 'triton_tem_fused_flex_attention_0'", "kernel.run()"))
+    assert "kernel_options=dict(BLOCK_M=32, BLOCK_N=32)" in run.failures[0]["findings"][0]["notes"][0]
+
+
 def test_a_caught_refusal_is_a_failure_if_the_program_then_fails_without_the_kernel(watch, job):
     lines = [
         "triton.Kernel().run()",
