@@ -51,8 +51,8 @@ launchcheck_embed(launchcheck_hardware data architectures.csv clusters.csv drive
                   host_cpus.csv toolkits.csv cloud_instances.csv vgpu_boards.csv)
 launchcheck_embed(launchcheck_toolkit src/toolkit triton_recompile.py)
 launchcheck_embed(launchcheck_compat data special_files.csv)
-launchcheck_embed(launchcheck_packages data cuda_libraries.csv package_builds.csv package_conflicts.csv packages.csv
-                  runtime_compilers.csv)
+launchcheck_embed(launchcheck_packages data cuda_libraries.csv package_builds.csv package_conflicts.csv package_pythons.csv
+                  packages.csv runtime_compilers.csv build_recipes.csv)
 launchcheck_embed(launchcheck_advice data advice.csv askers.csv)
 launchcheck_embed(launchcheck_explain docs rules.md)
 launchcheck_embed_together(launchcheck_explain messages.txt data/messages/*.txt)

@@ -12,6 +12,7 @@
 #   make package-test   build the last commit from scratch, by pip and by FetchContent
 #   make cluster-test   run dry under a Slurm that is started here, and under mpirun; needs root
 #   make compare        compare data/ with the oldest and newest CUDA on PyPI; NEWEST=13.5 pins the latter
+#   make compare-packages   compare the package tables with PyPI, conda-forge and PyTorch's index
 #   make lint           run the format checks and linters
 #   make clean          remove the build folders
 #
@@ -36,7 +37,7 @@ GPU_TESTED := $(or $(LAUNCHCHECK),$(PROGRAM))
 FILLS_THE_GPU := tests/gpu/test_settings.py
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo install archive release release-test test sanitize fuzz package-test cluster-test compare bench gpu-test gpu-bench gpu-programs lint tools frameworks clean
+.PHONY: all demo install archive release release-test test sanitize fuzz package-test cluster-test compare compare-packages bench gpu-test gpu-bench gpu-programs lint tools frameworks clean
 .NOTPARALLEL:
 
 all:
@@ -97,6 +98,9 @@ cluster-test: all tools
 
 compare: tools
 	@scripts/compare-oldest-and-newest $(NEWEST)
+
+compare-packages: all tools
+	@.tools/venv/bin/python scripts/compare-packages --launchcheck $(PROGRAM)
 
 bench: all frameworks
 	$(PYTHON) bench/dry_overhead.py --launchcheck $(PROGRAM)

@@ -44,7 +44,7 @@ runs:
 
     - if: steps.locate.outputs.key != ''
       id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.locate.outputs.prefix }}
         key: ${{ steps.locate.outputs.key }}
@@ -55,7 +55,7 @@ runs:
 
     # Saved now, because a job whose launches fail would save nothing at its end.
     - if: steps.locate.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.locate.outputs.prefix }}
         key: ${{ steps.locate.outputs.key }}

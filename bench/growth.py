@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +32,7 @@ WORK = [
     "pressure kernels.cubin",
     "fit kernels.cu --kernel heavy0 --gpu T4 --block 1024",
     "doctor site-packages --gpu T4",
+    "doctor environments.tar --gpu T4",
 ]
 LAUNCHES = """#include <cstdlib>
 __global__ void kernel() {}
@@ -88,6 +90,10 @@ def write_inputs(folder: Path, count: int) -> None:
     subprocess.run(["nvcc", "-arch=sm_75", "-cubin", "-lineinfo", "kernels.cu"], cwd=folder, check=True)
     for number in range(count // ROWS_TO_A_PACKAGE):
         write_package(folder / "site-packages", f"package{number}")
+    with tarfile.open(folder / "environments.tar", "w") as image:
+        for number in range(count // ROWS_TO_A_PACKAGE):
+            for name in (f"package{number}", f"package{number}-1.0.dist-info"):
+                image.add(folder / "site-packages" / name, f"venv{number}/lib/python3.12/site-packages/{name}")
 
 
 def check_growth(program: str, folder: Path) -> bool:

@@ -3,6 +3,7 @@ name: Launches
 on: [push, pull_request]
 
 permissions:
+  actions: read
   contents: read
   security-events: write
 

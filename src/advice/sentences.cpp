@@ -241,7 +241,7 @@ std::string main_advice(const Fix& fix) {
     case Remedy::kOlderImage:
       return formatted("build the image on a base image for CUDA {} or earlier", change.toolkit.value().text());
     case Remedy::kSkipImageCheck:
-      return "start the container with `-e NVIDIA_DISABLE_REQUIRE=1`; its packages are judged above";
+      return "start the container with `-e NVIDIA_DISABLE_REQUIRE=1`, if its packages are ok";
     case Remedy::kPreload:
       return preload_advice(fix);
     case Remedy::kLibraryPath:

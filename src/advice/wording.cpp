@@ -87,14 +87,24 @@ bool is_of_its_class(const Gpu& gpu, Capability other) {
       catalogue(), [&](const GpuModel& model) { return model.capability == other && model.segment == "geforce"; });
 }
 
+const std::string& binary_of(const Verdict& verdict) {
+  static const std::string kNone;
+  if (verdict.sighting && !verdict.sighting->binary.empty()) return verdict.sighting->binary;
+  return verdict.scenario.kernel ? verdict.scenario.kernel->file : kNone;
+}
+
 /// In place of a rebuild, the published build that suits.
 bool take_published_build(const Asker& asker, const Verdict& verdict, Fix& fix) {
   const Scenario& scenario = verdict.scenario;
   if (asker.package.empty()) return false;
   Fix published{.remedy = Remedy::kJetPackBuild, .installation = Installation{.package = std::string(asker.package)}};
   if (!scenario.gpu->arch.tegra) {
-    const auto build = nearest_build(
-        {.package = asker.package, .gpu = scenario.gpu, .driver = scenario.driver, .host_cpu = scenario.gpu->host_cpu});
+    BuildQuery query = query_for_binary(asker.package, binary_of(verdict));
+    query.gpu = scenario.gpu;
+    query.driver = scenario.driver;
+    query.host_cpu = scenario.gpu->host_cpu;
+    if (scenario.kernel && scenario.kernel->runtime) query.preferred_cuda = scenario.kernel->runtime->major_part();
+    const auto build = nearest_build_or_driver(query);
     if (!build) return false;
     published = *build;
   }
@@ -137,10 +147,7 @@ void address_all(std::vector<Verdict>& verdicts, const Asker* asker) {
   for (Verdict& verdict : verdicts) {
     if (std::ranges::all_of(verdict.findings, [](const Finding& finding) { return finding.fixes.empty(); })) continue;
     const auto& kernel = verdict.scenario.kernel;
-    static const std::string kNone;
-    const std::string& binary = verdict.sighting && !verdict.sighting->binary.empty() ? verdict.sighting->binary
-                                : kernel                                              ? kernel->file
-                                                                                      : kNone;
+    const std::string& binary = binary_of(verdict);
     const auto [entry, is_new] = known.try_emplace({binary, verdict.symbol}, asker);
     if (entry->second == nullptr)
       entry->second =

@@ -70,10 +70,6 @@ const ModuleFamily& general_family(const SurveyedFile& file) {
 
 void mark_specialised(SurveyedFile& file) {
   const ModuleFamily& general = general_family(file);
-  const auto general_targets = targets_of(general);
-  const auto is_extra = [&](const CodeTarget& target) {
-    return is_specific(target) && std::ranges::count(general_targets, target) == 0;
-  };
   // A library that loads its code piece by piece, as cuFFT does, has no general module.
   const bool piecemeal =
       is_only_specific(general) || std::ranges::all_of(file.families, [&](const ModuleFamily& family) {
@@ -82,9 +78,9 @@ void mark_specialised(SurveyedFile& file) {
       });
   for (ModuleFamily& family : file.families) {
     family.general = &family == &general;
-    family.specialised = piecemeal || (!family.general &&
-                                       (file.chooses_its_kernels || family.loaded_on_demand ||
-                                        is_only_specific(family) || std::ranges::any_of(targets_of(family), is_extra)));
+    family.specialised =
+        piecemeal ||
+        (!family.general && (file.chooses_its_kernels || family.loaded_on_demand || is_only_specific(family)));
   }
   file.optional |= is_only_specific(general);
 }
@@ -98,12 +94,16 @@ void drop_idle_families(SurveyedFile& file) {
   if (idle != families.begin()) families.erase(idle, families.end());
 }
 
+/// NVIDIA's own files have a number in their names, and a wrapper such as libcublas_ops.so has none.
+bool is_nvidias_own(const std::string& name) {
+  return is_nvidia_library(name) && (!name.ends_with(".so") || !contains(name, "_") || name.starts_with("libcudnn_"));
+}
+
 SurveyedFile survey_file(const std::vector<const Module*>& modules, const SpecialFile* special, Warnings& warnings) {
   const Module& first = *modules.front();
   const std::string& name = first.file;
   SurveyedFile file{
-      name,           {},     is_nvidia_library(base_name(name)), special != nullptr && special->is_optional(),
-      first.host_cpu, special};
+      name, {}, is_nvidias_own(base_name(name)), special != nullptr && special->is_optional(), first.host_cpu, special};
   const auto toolkit = toolkit_of_file(modules);
   // A static runtime is as new as the toolkit.
   const auto runtime = first.runtime || !first.is_program ? first.runtime : toolkit;

@@ -27,6 +27,8 @@ struct Gap {
   std::int64_t of_modules = 0;
   std::vector<std::string> kernels;  ///< demangled; only if asked for
   std::string_view remark;
+  /// Set where the modules do have code for it: the kernels which that code lacks, or in which it does no work.
+  std::int64_t compiled_out = 0;
 };
 
 struct ArchSupport {

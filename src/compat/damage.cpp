@@ -1,5 +1,7 @@
 #include "compat/damage.hpp"
 
+#include "compat/code_survey.hpp"
+
 namespace launchcheck {
 
 Damage::Damage(const std::vector<Input>& inputs, Warnings& warnings) {
@@ -21,6 +23,22 @@ Damage::Damage(const std::vector<Input>& inputs, Warnings& warnings) {
     warnings.push_back(unreadable_warning(*module, info));
     found_.push_back({module, image, warnings.back()});
   }
+  if (!unpacked_all_ || bytes == 0) return;
+  std::vector<Capability> gpus;
+  for (const Architecture& arch : architectures()) gpus.push_back(arch.capability);
+  const KernelSet kernels(inputs, gpus);
+  for (const KernelHandle& kernel : kernels.find_if_present("")) {
+    for (const Build& build : kernel->builds) {
+      if ((build.lacks_kernel || (build.resources && build.resources->compiled_out)) && !is_boilerplate(kernel->symbol))
+        compiled_out_[&kernels.image_of(*kernel, build)].insert(kernel->symbol);
+    }
+  }
+}
+
+std::vector<std::string> Damage::compiled_out(const Module& module, Capability gpu) const {
+  const auto found = compiled_out_.empty() ? compiled_out_.end() : compiled_out_.find(image_for(module, gpu));
+  return found != compiled_out_.end() ? std::vector(found->second.begin(), found->second.end())
+                                      : std::vector<std::string>();
 }
 
 std::string Damage::on(Capability gpu) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -7,7 +9,8 @@
 
 namespace launchcheck {
 
-/// The damaged images of some inputs, as far as they can be found quickly.
+/// What only unpacking shows of some inputs, as far as that is quick: damaged images, and kernels that are compiled
+/// out.
 class Damage {
  public:
   /// Unpacks the images if they are small in all, and warns of each that is damaged.
@@ -19,6 +22,8 @@ class Damage {
   std::string on(Capability gpu) const;
   /// Names an entry of an unknown kind on which it may depend whether this GPU has code; empty if there is none.
   std::string unknown_on(Capability gpu) const;
+  /// The kernels, sorted, that this GPU's image of the module lacks or has no body for, though another image has one.
+  std::vector<std::string> compiled_out(const Module& module, Capability gpu) const;
 
  private:
   struct DamagedImage {
@@ -28,6 +33,7 @@ class Damage {
   };
 
   std::vector<DamagedImage> found_;
+  std::map<const Image*, std::set<std::string>> compiled_out_;
   bool unpacked_all_ = false;
 };
 

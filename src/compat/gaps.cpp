@@ -10,21 +10,27 @@
 namespace launchcheck {
 namespace {
 
-/// True for a name such as `gemm_sm90` or `cutlass::arch::Sm90` in a module whose lowest target is of that generation.
-bool names_its_architecture(const std::string& symbol, const Module& module) {
-  int lowest = 999;
-  for (const Image& image : module.images)
-    lowest = std::min(lowest, image.info.target ? image.info.target->capability.sm : 999);
+/// 9 for a name such as `gemm_sm90` or `cutlass::arch::Sm90`.
+std::set<std::int64_t> generations_named(const std::string& symbol) {
+  std::set<std::int64_t> generations;
   const std::string name = lower(demangle(symbol));
   for (const std::string_view marker : {"sm", "sm_"}) {
     for (auto at = name.find(marker); at != name.npos; at = name.find(marker, at + 1)) {
       const auto digits = at + marker.size();
       const auto number =
           to_count(std::string_view(name).substr(digits, name.find_first_not_of("0123456789", digits) - digits));
-      if (number && *number / 10 == lowest / 10 && (at == 0 || !is_letter(name[at - 1]))) return true;
+      if (number >= 10 && (at == 0 || !is_letter(name[at - 1]))) generations.insert(*number / 10);
     }
   }
-  return false;
+  return generations;
+}
+
+/// True if the kernel is named for the generation of the module's lowest target.
+bool names_its_architecture(const std::string& symbol, const Module& module) {
+  int lowest = 999;
+  for (const Image& image : module.images)
+    lowest = std::min(lowest, image.info.target ? image.info.target->capability.sm : 999);
+  return generations_named(symbol).contains(lowest / 10);
 }
 
 /// Empty for a kernel that is no template, and for CUTLASS's few entry points, which unrelated kernels share.
@@ -65,6 +71,11 @@ bool GapJudge::accepts(const std::string& symbol, const std::string& name, Capab
   return std::ranges::any_of(accepted_, [&](const Acceptance& acceptance) {
     return acceptance.only_on.value_or(gpu) == gpu && name_fit(acceptance.pattern, symbol, name) != NameFit::kNone;
   });
+}
+
+bool GapJudge::excuses(const std::string& symbol, Capability gpu) const {
+  const auto generations = generations_named(symbol);
+  return (!generations.empty() && !generations.contains(gpu.sm / 10)) || accepts(symbol, demangle(symbol), gpu);
 }
 
 bool GapJudge::accepts_file(const std::string& file, Capability gpu) const { return accepts(file, file, gpu); }

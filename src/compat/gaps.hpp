@@ -24,6 +24,8 @@ class GapJudge {
   };
 
   Finding judge(const Module& module, bool is_general, Capability gpu, const Running& running);
+  /// For a kernel that is compiled out: true if it is named for other GPUs, or the user accepts that.
+  bool excuses(const std::string& symbol, Capability gpu) const;
   bool accepts_file(const std::string& file, Capability gpu) const;
   const std::vector<std::string>& symbols(const Module& module);
 

@@ -2,7 +2,7 @@
 
 #include "base/glob.hpp"
 #include "compat/compat.hpp"
-#include "doctor/examination.hpp"
+#include "doctor/package_check.hpp"
 #include "hardware/releases.hpp"
 #include "model/check.hpp"
 #include "read/demangle.hpp"
@@ -11,11 +11,11 @@ namespace launchcheck {
 namespace {
 
 /// The model's other fixes are for whoever builds the code.
-void add_driver_finding(Examination& exam, const Finding& finding, const std::string& subject,
-                        Health if_error = Health::kFails) {
-  if (exam.health.has_error(finding.rule)) return;
-  Finding& added = exam.health.add(finding.severity == Severity::kError ? if_error : Health::kUnknown, finding.rule,
-                                   finding.message);
+void add_driver_finding(PackageCheck& checked, const Finding& finding, const std::string& subject,
+                        PackageStatus if_error = PackageStatus::kFails) {
+  if (checked.report.has_error(finding.rule)) return;
+  Finding& added = checked.report.add(finding.severity == Severity::kError ? if_error : PackageStatus::kUnknown,
+                                      finding.rule, finding.message);
   added.notes = finding.notes;
   if (!subject.empty()) added.notes.insert(added.notes.begin(), "that is the CUDA of " + subject);
   std::ranges::copy_if(finding.fixes, std::back_inserter(added.fixes), [](const Fix& fix) {
@@ -24,14 +24,14 @@ void add_driver_finding(Examination& exam, const Finding& finding, const std::st
   });
 }
 
-Input kernels_of(Examination& exam) {
+Input kernels_of(PackageCheck& checked) {
   Input code;
-  for (const PackageBinary* binary : exam.binaries) {
+  for (const PackageBinary* binary : checked.binaries) {
     std::vector<const Module*> modules;
     for (const Module& module : binary->code.modules) modules.push_back(&module);
     if (modules.empty()) continue;
     if (has_no_kernels(modules)) {
-      exam.health.set_aside.push_back({modules.front()->file, std::ssize(modules), SetAside::Reason::kNoKernels});
+      checked.report.set_aside.push_back({modules.front()->file, std::ssize(modules), SetAside::Reason::kNoKernels});
     } else {
       std::ranges::copy(binary->code.modules, std::back_inserter(code.modules));
     }
@@ -55,15 +55,18 @@ std::string describe_gap(const Gap& gap) {
     const std::string name = "`" + shortened(function_name(kernel), 60) + "`";
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
+  if (gap.compiled_out > 0)
+    return formatted("in {}, {} compiled out", base_name(gap.file),
+                     list_in_words(names, 3) + (names.size() == 1 ? " is" : " are"));
   if (!gap.remark.empty()) return std::string(gap.remark);
   return formatted("{} lacks it in {} of {}{}", base_name(gap.file), gap.modules, counted(gap.of_modules, "module"),
                    names.empty() ? "" : ", which hold " + list_in_words(names, 3));
 }
 
-void add_gaps(Examination& exam, const ArchSupport& support) {
+void add_gaps(PackageCheck& checked, const ArchSupport& support) {
   constexpr std::size_t kMostShown = 5;
-  Finding& finding = exam.health.add(Health::kPartial, Rule::kNoImage,
-                                     formatted("some kernels have no code that works on {}", support.arch.name()));
+  Finding& finding = checked.report.add(PackageStatus::kPartial, Rule::kNoImage,
+                                        formatted("some kernels have no code that works on {}", support.arch.name()));
   for (const Gap& gap : support.gaps) {
     if (finding.notes.size() < kMostShown) finding.notes.push_back(describe_gap(gap));
   }
@@ -73,30 +76,30 @@ void add_gaps(Examination& exam, const ArchSupport& support) {
 
 }  // namespace
 
-void examine_driver(Examination& exam, const Version& cuda, const std::string& subject) {
-  const Architecture& arch = exam.on.gpu->arch;
+void check_driver(PackageCheck& checked, const Version& cuda, const std::string& subject) {
+  const Architecture& arch = checked.on.gpu->arch;
   if (arch.tegra) return;
-  exam.health.oldest_driver = std::max(
-      {exam.health.oldest_driver, oldest_driver_for_runtime(cuda), oldest_driver_for_cuda(arch.first_toolkit)});
-  if (!exam.on.driver) return;
-  for (const Finding& finding : check({.gpu = exam.on.gpu, .driver = exam.on.driver, .toolkit = cuda}).findings) {
-    if (finding.rule == Rule::kDriverVersion) add_driver_finding(exam, finding, subject);
+  checked.report.oldest_driver = std::max(
+      {checked.report.oldest_driver, oldest_driver_for_runtime(cuda), oldest_driver_for_cuda(arch.first_toolkit)});
+  if (!checked.on.driver) return;
+  for (const Finding& finding : check({.gpu = checked.on.gpu, .driver = checked.on.driver, .toolkit = cuda}).findings) {
+    if (finding.rule == Rule::kDriverVersion) add_driver_finding(checked, finding, subject);
   }
 }
 
-void examine_device_code(Examination& exam, Warnings& warnings) {
+void check_device_code(PackageCheck& checked, Warnings& warnings) {
   std::vector<Input> inputs;
-  if (inputs.emplace_back(kernels_of(exam)).modules.empty()) return;
-  PackageHealth& health = exam.health;
+  if (inputs.emplace_back(kernels_of(checked)).modules.empty()) return;
+  PackageReport& result = checked.report;
   CompatQuery query{
-      .gpus = {exam.on.gpu}, .driver = exam.on.driver, .host_cpu = exam.on.host_cpu, .named_gpus_only = true};
+      .gpus = {checked.on.gpu}, .driver = checked.on.driver, .host_cpu = checked.on.host_cpu, .named_gpus_only = true};
   Compatibility found;
   Warnings remarks;
   try {
     found = compatibility_of(inputs, query, remarks);
   } catch (const Error& error) {
     // Nothing but LTO IR, which the package links for the GPU that it finds.
-    health.add(Health::kUnknown, Rule::kNoImage, error.what());
+    result.add(PackageStatus::kUnknown, Rule::kNoImage, error.what());
     return;
   }
   // Naming a gap's kernels unpacks it.
@@ -104,42 +107,44 @@ void examine_device_code(Examination& exam, Warnings& warnings) {
   if (query.names_kernels) found = compatibility_of(inputs, query, remarks);
   const GpuSupport& answer = found.gpus.front();
   const ArchSupport& support = answer.support;
-  std::ranges::copy(support.set_aside, std::back_inserter(health.set_aside));
-  health.oldest_driver = std::max(health.oldest_driver, support.oldest_driver);
+  std::ranges::copy(support.set_aside, std::back_inserter(result.set_aside));
+  result.oldest_driver = std::max(result.oldest_driver, support.oldest_driver);
   if (!support.unknown.empty() || !support.damage.empty()) {
     const std::string& cause = support.unknown.empty() ? support.damage : support.unknown;
-    health.add(support.unknown.empty() ? Health::kFails : Health::kUnknown, Rule::kNoImage, cause);
+    result.add(support.unknown.empty() ? PackageStatus::kFails : PackageStatus::kUnknown, Rule::kNoImage, cause);
     warnings.push_back(cause);
   } else if (support.status == Support::kNone && is_only_loose_specific_code(inputs.front())) {
-    health.add(Health::kUnknown, Rule::kNoImage, "its only device code is written for other GPUs").notes = {
+    result.add(PackageStatus::kUnknown, Rule::kNoImage, "its only device code is written for other GPUs").notes = {
         "it may compile its other kernels as it runs; `launchcheck run --dry` shows those"};
   } else if (support.status == Support::kNone && answer.lack && answer.lack->rule != Rule::kNoImage) {
-    add_driver_finding(exam, *answer.lack, "");
+    add_driver_finding(checked, *answer.lack, "");
   } else if (support.status == Support::kNone) {
     Finding& finding =
-        health.add(Health::kFails, Rule::kNoImage, "there is no code that runs on " + support.arch.name());
+        result.add(PackageStatus::kFails, Rule::kNoImage, "there is no code that runs on " + support.arch.name());
     if (answer.lack) finding.message = answer.lack->message;
     finding.notes = {"CUDA gives error 209, \"no kernel image is available for execution on the device\""};
+    if (!answer.lack && !support.gaps.empty() && support.gaps.front().compiled_out > 0)
+      finding.notes = {describe_gap(support.gaps.front())};
   } else if (support.status == Support::kPartial) {
-    add_gaps(exam, support);
+    add_gaps(checked, support);
   } else if (support.status == Support::kJit) {
-    health.status = std::max(health.status, Health::kJit);
-    health.grounds.emplace_back(support.has_machine_code
+    result.status = std::max(result.status, PackageStatus::kJit);
+    result.grounds.emplace_back(support.has_machine_code
                                     ? "machine code, and for some kernels PTX that the driver compiles"
                                     : "PTX, which the driver compiles at first use");
   } else {
-    health.grounds.emplace_back("machine code");
+    result.grounds.emplace_back("machine code");
   }
   for (const Finding& finding : answer.findings) {
     if (finding.rule == Rule::kHostCpu) continue;
     const bool is_for_some = finding.rule == Rule::kPtxVersion && support.has_machine_code;
-    add_driver_finding(exam, finding, "", is_for_some ? Health::kPartial : Health::kFails);
+    add_driver_finding(checked, finding, "", is_for_some ? PackageStatus::kPartial : PackageStatus::kFails);
     if (is_for_some)
-      health.findings.back().notes = {
+      result.findings.back().notes = {
           "the kernels that have only PTX for this GPU fail, with error 222; the others run"};
   }
-  if (support.unpromised && health.status <= Health::kJit)
-    health.notes.push_back(
+  if (support.unpromised && result.status <= PackageStatus::kJit)
+    result.notes.push_back(
         formatted("it has no code for {} itself, and NVIDIA promises no other on a Jetson", support.arch.name()));
 }
 

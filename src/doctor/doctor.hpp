@@ -14,34 +14,35 @@ struct DoctorQuery {
 };
 
 /// One package on one GPU.
-struct PackageHealth {
+struct PackageReport {
   std::string name;
   std::string version;
   std::optional<Version> cuda;
   bool is_library = false;  ///< one of NVIDIA's, which other packages load
-  Health status = Health::kOk;
+  PackageStatus status = PackageStatus::kOk;
   std::vector<std::string> grounds;  ///< what an `ok` rests on: "machine code", "NVRTC 13.2"
   std::optional<Version> oldest_driver;
   std::vector<Finding> findings;  ///< errors first
   std::vector<SetAside> set_aside;
   std::vector<std::string> notes;
 
-  /// A finding whose severity follows from `health`, which the status sinks to.
-  Finding& add(Health health, Rule rule, std::string message);
+  /// A finding whose severity follows from `level`, which the status sinks to.
+  Finding& add(PackageStatus level, Rule rule, std::string message);
   bool has_error(Rule rule) const;
 };
 
 /// One environment on one GPU.
-struct Checkup {
+struct EnvironmentReport {
   std::string environment;
   GpuHandle gpu;
   std::optional<Version> driver;
-  std::vector<PackageHealth> packages;
+  std::vector<PackageReport> packages;
   std::vector<std::string> notes;
+  Warnings damage;  ///< of the packages above
 };
 
 struct Diagnosis {
-  std::vector<Checkup> checkups;
+  std::vector<EnvironmentReport> environments;
   Standing standing = Standing::kPasses;
 };
 

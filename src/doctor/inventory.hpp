@@ -5,8 +5,6 @@
 #include "compat/code_survey.hpp"
 #include "compat/host_cpu.hpp"
 #include "packages/builds.hpp"
-#include "packages/distributions.hpp"
-#include "packages/tables.hpp"
 
 namespace launchcheck {
 
@@ -16,6 +14,7 @@ struct PackageBinary {
   std::string cpu;  ///< empty unless it is an ELF file for a host
   std::vector<std::string> needed;
   std::vector<std::string> run_paths;
+  bool has_runpath = false;  ///< they are from DT_RUNPATH, and not the older DT_RPATH
   Input code;
 };
 
@@ -23,25 +22,63 @@ struct PackageBinary {
 struct Package {
   std::string name;
   std::string version;
-  Installer installer = Installer::kPip;
+  Destination into;
   PackageFacts facts;  ///< blank if the table has none
   std::vector<const Distribution*> members;
   std::vector<const PackageBinary*> binaries;  ///< those that use CUDA, and that a program may load
   std::vector<HostFile> host_files;
   std::vector<SetAside> set_aside;
   std::optional<Version> cuda;  ///< may hold only the major version
-  bool is_library = false;      ///< one of NVIDIA's, which matters only to the packages that load it
+  /// Set for one of NVIDIA's, which matters only to the packages that load it.
+  const CudaLibrary* library = nullptr;
+  std::vector<std::string> run_paths;  ///< of all its files
+  bool preloads = false;               ///< its Python code loads NVIDIA's libraries from their packages
   bool is_cpu_only = false;
-  bool is_damaged = false;
+  std::vector<std::string> damage;  ///< each as "file: cause"
 
   std::optional<Version> release() const { return release_in(version); }
-  bool is_for_windows() const;
+  bool is_conda() const { return into.installer == Installer::kConda; }
 };
+
+/// What a package's own files tell of it.
+Package package_of(std::vector<const Distribution*> members, const std::map<std::string, PackageBinary>& binaries,
+                   const FileTree& tree);
+
+/// True for the libraries of PyTorch that only a CUDA build has.
+bool is_torch_cuda_library(std::string_view name);
 
 /// A library or program that was found.
 struct Located {
   std::string path;
   const Package* owner = nullptr;  ///< null if it is the system's
+};
+
+struct Loaded {
+  Located file;
+  const Package* passed_over = nullptr;  ///< LD_LIBRARY_PATH comes before the copy of this one
+  bool is_out_of_reach = false;          ///< it is there, but nothing is known to lead the loader to it
+};
+
+/// Finds libraries as the environment's programs would. Names may be patterns.
+class Loader {
+ public:
+  explicit Loader(const Environment& environment);
+  void add(const std::string& path, const Package& owner);
+
+  /// `needer` is null for a library that the package opens by name.
+  std::optional<Loaded> load(const std::string& pattern, const Package& package, const PackageBinary* needer) const;
+  std::vector<Located> in_packages(const std::string& pattern) const;
+  /// The system's first, with CUDA's own folders, which only run-time compilers are sought in.
+  std::optional<Located> in_toolkit(const std::string& pattern) const;
+
+ private:
+  std::optional<Located> first_in(const std::vector<std::string>& folders, const std::string& pattern) const;
+  std::optional<Located> elsewhere_in_image(const std::string& pattern) const;
+
+  const Environment& environment_;
+  std::multimap<std::string, Located> by_file_name_;
+  std::vector<std::string> library_path_;
+  std::vector<std::string> system_folders_;
 };
 
 /// The GPU packages of one environment, and where their libraries are.
@@ -59,27 +96,21 @@ class Inventory {
 
   /// False where a library that is not found may yet be there when the package runs.
   bool sees_all_libraries_of(const Package& package) const;
-  std::vector<std::string> editable_installs() const;
-
-  /// Each file whose name fits: those in the environment, else the system's first.
-  std::vector<Located> locate(const std::string& pattern, const std::vector<std::string>& run_paths = {}) const;
-  /// The system's first file of that name, with CUDA's own folders, which only run-time compilers are sought in.
-  std::optional<Located> locate_in_toolkit(const std::string& pattern) const;
+  const std::vector<Distribution>& distributions() const { return distributions_; }
+  const Loader& loader() const { return loader_; }
   /// That of the interpreter; empty if that is not known.
   const std::string& host_cpu() const { return host_cpu_; }
 
  private:
   void read_binaries();
   void gather_packages();
-  std::optional<Located> first_in(const std::vector<std::string>& folders, const std::string& pattern) const;
 
   Environment environment_;
   std::vector<Distribution> distributions_;
   std::map<std::string, PackageBinary> binaries_;
   std::deque<Package> packages_;
   std::vector<const Package*> gpu_packages_;
-  std::multimap<std::string, Located> by_file_name_;
-  std::vector<std::string> system_folders_;
+  Loader loader_;
   std::string host_cpu_;
 };
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "base/glob.hpp"
-#include "doctor/cures.hpp"
-#include "doctor/package_traits.hpp"
+#include "doctor/package_check.hpp"
 
 namespace launchcheck {
 namespace {
@@ -13,49 +12,49 @@ using Names = std::set<std::string>;
 
 std::string in_words(const Names& names) { return list_in_words({names.begin(), names.end()}, 3); }
 
-/// Of several files with this name, the one that comes with the package's own CUDA.
-bool finds(Examination& exam, const std::string& name, const std::vector<std::string>& run_paths, bool is_essential) {
-  const auto found = exam.on.inventory.locate(name, run_paths);
-  if (found.empty()) return false;
-  const Located& chosen = *std::ranges::min_element(found, {}, [&](const Located& file) {
-    const bool is_by_run_path = std::ranges::any_of(run_paths, [&](const std::string& folder) {
-      return exam.on.inventory.environment().tree->resolved(folder) == parent_of(file.path);
-    });
-    const auto major = [](const Package* package) {
-      return package && package->cuda ? package->cuda->major_part() : 0;
-    };
-    return std::tuple(file.owner != &exam.package, !is_by_run_path, major(file.owner) != major(&exam.package));
-  });
-  if (chosen.owner != nullptr && chosen.owner->is_library && is_essential) exam.loads.insert(chosen.owner);
-  if (chosen.owner == nullptr && contains(name, "cudart")) {
-    const std::string note =
-        "its CUDA libraries are the system's, in " + parent_of(chosen.path) + "; their code is not judged";
-    if (std::ranges::count(exam.health.notes, note) == 0) exam.health.notes.push_back(note);
-  }
-  return true;
-}
-
-struct Shortage {
+struct MissingLibraries {
   Names missing;
   Names files;  ///< those that cannot load
   bool is_total = false;
   Names optional;
+  std::map<std::string, std::string> out_of_reach;  ///< the folder of each
 };
 
-Shortage shortage_of(Examination& exam) {
-  Shortage shortage;
+void add_note(PackageCheck& checked, const std::string& note) {
+  if (std::ranges::count(checked.report.notes, note) == 0) checked.report.notes.push_back(note);
+}
+
+bool finds(PackageCheck& checked, const std::string& name, const PackageBinary* needer, bool is_essential,
+           MissingLibraries& lack) {
+  const auto loaded = checked.on.inventory.loader().load(name, checked.package, needer);
+  if (!loaded) return false;
+  const auto& [path, owner] = loaded->file;
+  if (owner != nullptr && owner->library != nullptr && is_essential) checked.loads.insert(owner);
+  if (loaded->is_out_of_reach && !is_torch_cuda_library(name)) {
+    if (is_essential) lack.out_of_reach[name_in(path)] = parent_of(path);
+  } else if (loaded->passed_over != nullptr) {
+    add_note(checked,
+             formatted("LD_LIBRARY_PATH makes it load {}, and not the copy of {} {}{}", path, loaded->passed_over->name,
+                       loaded->passed_over->version, owner == nullptr ? "; that file's code is not judged" : ""));
+  } else if (owner == nullptr && contains(name, "cudart")) {
+    add_note(checked, "its CUDA libraries are the system's, in " + parent_of(path) + "; their code is not judged");
+  }
+  return true;
+}
+
+MissingLibraries missing_libraries_of(PackageCheck& checked) {
+  MissingLibraries lack;
   std::map<std::string, std::pair<const PackageBinary*, Names>> best_by_stem;
-  for (const PackageBinary* binary : exam.binaries) {
+  for (const PackageBinary* binary : checked.binaries) {
     const auto marks_it = [&](const std::string& name) {
       const CudaLibrary* library = find_cuda_library(name);
-      return any_glob_matches(exam.package.facts.optional, library != nullptr ? library->stem : name);
+      return any_glob_matches(checked.package.facts.optional, library != nullptr ? library->stem : name);
     };
     const bool is_optional = marks_it(name_in(binary->path)) || std::ranges::any_of(binary->needed, marks_it);
     Names missing;
     for (const std::string& name : binary->needed) {
-      if ((find_cuda_library(name) || is_torch_cuda_library(name)) &&
-          !finds(exam, name, binary->run_paths, !is_optional))
-        (is_optional ? shortage.optional : missing).insert(name);
+      if ((find_cuda_library(name) || is_torch_cuda_library(name)) && !finds(checked, name, binary, !is_optional, lack))
+        (is_optional ? lack.optional : missing).insert(name);
     }
     const auto [entry, is_new] = best_by_stem.try_emplace(variant_stem(binary->path), binary, missing);
     if (missing.size() < entry->second.second.size()) entry->second = {binary, missing};
@@ -67,85 +66,114 @@ Shortage shortage_of(Examination& exam) {
     bytes += binary->size;
     if (missing.empty()) continue;
     broken_bytes += binary->size;
-    shortage.missing.insert(missing.begin(), missing.end());
-    shortage.files.insert(name_in(binary->path));
+    lack.missing.insert(missing.begin(), missing.end());
+    lack.files.insert(name_in(binary->path));
   }
   // A package is seldom of use without the most of its code.
-  shortage.is_total = broken_bytes * 2 >= bytes;
-  for (const std::string_view stem : words(exam.package.facts.opens)) {
-    const std::string name = exam.package.cuda ? find_cuda_library(stem)->soname(exam.package.cuda->major_part()) : "";
+  lack.is_total = broken_bytes * 2 >= bytes;
+  for (const std::string_view stem : words(checked.package.facts.opens)) {
+    const std::string name =
+        checked.package.cuda ? find_cuda_library(stem)->soname(checked.package.cuda->major_part()) : "";
     // Older releases open an older cuDNN.
-    if (name.empty() || exam.package.is_for_windows() ||
-        finds(exam, stem == "libcudnn" ? "libcudnn.so.*" : name, {}, true))
+    if (name.empty() || checked.package.into.is_windows ||
+        finds(checked, stem == "libcudnn" ? "libcudnn.so.*" : name, nullptr, true, lack))
       continue;
-    shortage.missing.insert(name);
-    shortage.is_total = true;
+    lack.missing.insert(name);
+    lack.is_total = true;
   }
-  return shortage;
+  return lack;
 }
 
 /// What the package needs of another CUDA than PyTorch's; empty if nothing.
-std::string other_cuda_than(const Examination& exam, const Package& torch, const Names& missing) {
+std::string other_cuda_than(const PackageCheck& checked, const Package& torch, const Names& missing) {
   for (const std::string& name : missing) {
     const CudaLibrary* library = find_cuda_library(name);
     const auto major = library != nullptr ? library->major_of(name) : std::nullopt;
     if (major && major != torch.cuda.value().major_part()) return formatted("CUDA {}", *major);
   }
-  return exam.package.cuda && exam.package.cuda->major_part() != torch.cuda->major_part()
-             ? formatted("CUDA {}", exam.package.cuda->major_part())
+  const auto& own = checked.package.cuda;
+  const auto version = Version::parse(without_build(checked.package.version));
+  if (version && version <= checked.package.facts.same_cuda_until && own && contains(own->text(), ".") &&
+      own->release() != torch.cuda.value().release())
+    return "CUDA " + own->text();
+  return checked.package.cuda && checked.package.cuda->major_part() != torch.cuda->major_part()
+             ? formatted("CUDA {}", checked.package.cuda->major_part())
              : "";
 }
 
-bool links_torch(const Examination& exam) {
-  return std::ranges::any_of(exam.binaries, [](const PackageBinary* binary) {
-    return std::ranges::any_of(binary->needed, is_torch_cuda_library);
-  });
+void add_out_of_reach(PackageCheck& checked, const MissingLibraries& lack) {
+  Names names;
+  Names folders;
+  for (const auto& [name, folder] : lack.out_of_reach) {
+    names.insert(name);
+    folders.insert(folder);
+  }
+  Finding& finding = checked.report.add(
+      PackageStatus::kUnknown, Rule::kMissingLibrary,
+      formatted("the loader does not look where {} {}; it works only if the program loads {} first", in_words(names),
+                names.size() == 1 ? "is" : "are", names.size() == 1 ? "that" : "them"));
+  finding.notes = {"otherwise it says \"cannot open shared object file\", and may go on with the CPU"};
+  if (const std::string_view call = checked.package.facts.preload_call; !call.empty())
+    finding.fixes.push_back({.remedy = Remedy::kPreload, .subject = std::string(call)});
+  finding.fixes.push_back({.remedy = Remedy::kLibraryPath, .subject = join({folders.begin(), folders.end()}, ":")});
 }
 
-void add_mixed_cuda(Examination& exam, const Package& torch, const std::string& other, const Shortage& shortage) {
-  const bool loads = shortage.missing.empty();
-  const bool is_installed = exam.on.inventory.sees_all_libraries_of(exam.package);
+void add_mixed_cuda(PackageCheck& checked, const Package& torch, const std::string& other,
+                    const MissingLibraries& lack) {
+  const bool loads = lack.missing.empty();
+  const bool is_installed = checked.on.inventory.sees_all_libraries_of(checked.package);
   // torchvision and torchaudio compare the two as they are imported.
-  const bool fails = exam.package.facts.comes_with == "torch" || !loads;
-  Finding& finding = exam.health.add(
-      fails ? (shortage.is_total || loads ? Health::kFails : Health::kPartial) : Health::kOk, Rule::kMixedCuda,
+  const bool fails = checked.package.facts.comes_with == "torch" || !loads;
+  Finding& finding = checked.report.add(
+      fails ? (lack.is_total || loads ? PackageStatus::kFails : PackageStatus::kPartial) : PackageStatus::kOk,
+      Rule::kMixedCuda,
       formatted("it is built for {}, and {} {} for CUDA {}", other, torch.name, torch.version,
                 torch.cuda.value().text()));
   finding.notes = {
-      loads ? "two CUDA runtimes then share one process, which PyTorch does not support"
-            : formatted("it needs {}, which {}", in_words(shortage.missing),
-                        is_installed ? "neither the environment nor the system has" : "that PyTorch does not bring")};
+      loads && fails ? "it compares the two as it is imported, and raises an error"
+      : loads        ? "two CUDA runtimes then share one process, which PyTorch does not support"
+                     : formatted("it needs {}, which {}", in_words(lack.missing),
+                          is_installed ? "neither the environment nor the system has" : "that PyTorch does not bring")};
 }
 
 }  // namespace
 
-void examine_libraries(Examination& exam) {
-  const Inventory& inventory = exam.on.inventory;
-  const Shortage shortage = shortage_of(exam);
-  const bool is_installed = inventory.sees_all_libraries_of(exam.package);
+bool links_torch(const PackageCheck& checked) {
+  return std::ranges::any_of(checked.binaries, [](const PackageBinary* binary) {
+    return std::ranges::any_of(binary->needed, is_torch_cuda_library);
+  });
+}
+
+void check_libraries(PackageCheck& checked) {
+  const Inventory& inventory = checked.on.inventory;
+  const MissingLibraries lack = missing_libraries_of(checked);
+  const bool is_installed = inventory.sees_all_libraries_of(checked.package);
   const Package* torch = inventory.find("torch");
-  if (torch == &exam.package || exam.package.is_library) torch = nullptr;
-  if (torch != nullptr && torch->is_cpu_only && links_torch(exam)) {
-    exam.health.add(Health::kFails, Rule::kCpuOnly,
-                    formatted("it needs PyTorch's CUDA libraries, and {} {} has none", torch->name, torch->version));
+  if (torch == &checked.package || checked.package.library != nullptr) torch = nullptr;
+  if (torch != nullptr && torch->is_cpu_only && links_torch(checked)) {
+    checked.report.add(PackageStatus::kFails, Rule::kCpuOnly,
+                       formatted("it needs PyTorch's CUDA libraries, and {} {} has none", torch->name, torch->version));
     return;
   }
-  const std::string other = torch != nullptr && torch->cuda ? other_cuda_than(exam, *torch, shortage.missing) : "";
-  if (!other.empty() && (links_torch(exam) || (is_installed && !shortage.missing.empty()))) {
-    add_mixed_cuda(exam, *torch, other, shortage);
-  } else if (!shortage.missing.empty() && !is_installed) {
-    if (!exam.package.is_library)
-      exam.health.notes.push_back(formatted("it needs {}, which these files do not hold", in_words(shortage.missing)));
-  } else if (!shortage.missing.empty()) {
-    Finding& finding = exam.health.add(
-        shortage.is_total ? Health::kFails : Health::kPartial, Rule::kMissingLibrary,
-        formatted("it needs {}, which neither the environment nor the system has", in_words(shortage.missing)));
-    if (!shortage.files.empty()) finding.notes.push_back(in_words(shortage.files) + " cannot load");
-    finding.fixes = library_cures(exam, shortage.missing);
+  const std::string other = torch != nullptr && torch->cuda ? other_cuda_than(checked, *torch, lack.missing) : "";
+  if (!other.empty() &&
+      (links_torch(checked) || checked.package.facts.same_cuda_until || (is_installed && !lack.missing.empty()))) {
+    add_mixed_cuda(checked, *torch, other, lack);
+  } else if (!lack.missing.empty() && !is_installed) {
+    if (checked.package.library == nullptr)
+      checked.report.notes.push_back(formatted("it needs {}, which these files do not hold", in_words(lack.missing)));
+  } else if (!lack.missing.empty()) {
+    Finding& finding = checked.report.add(
+        lack.is_total ? PackageStatus::kFails : PackageStatus::kPartial, Rule::kMissingLibrary,
+        formatted("it needs {}, which neither the environment nor the system has", in_words(lack.missing)));
+    if (!lack.files.empty()) finding.notes.push_back(in_words(lack.files) + " cannot load");
+    finding.fixes = library_fixes(checked, lack.missing);
+  } else if (!lack.out_of_reach.empty() && is_installed) {
+    add_out_of_reach(checked, lack);
   }
-  if (!shortage.optional.empty() && is_installed)
-    exam.health.notes.push_back(
-        formatted("its optional modules that need {} will not load", in_words(shortage.optional)));
+  if (!lack.optional.empty() && is_installed)
+    checked.report.notes.push_back(
+        formatted("its optional modules that need {} will not load", in_words(lack.optional)));
 }
 
 }  // namespace launchcheck

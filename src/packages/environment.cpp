@@ -8,7 +8,6 @@
 #include "base/glob.hpp"
 #include "base/platform.hpp"
 #include "base/text.hpp"
-#include "packages/packed_environment.hpp"
 #include "read/binary/file.hpp"
 #include "read/directory.hpp"
 #include "read/single_file.hpp"
@@ -23,54 +22,10 @@ std::string absolute_path(const std::string& path) {
   return whole;
 }
 
-std::string venv_setting(const FileTree& disk, const std::string& prefix, std::string_view key) {
-  const std::string text = disk.text(prefix + "/pyvenv.cfg");
-  for (std::string_view line : words(text, "\n")) {
-    if (trim(take_piece(line, '=')) == key) return std::string(trim(line));
-  }
-  return {};
-}
-
-void add_site(Environment& found, const std::string& folder) {
-  const std::string site = found.tree->resolved(folder);
-  if (site.empty() || !is_directory(site) || std::ranges::count(found.sites, site) > 0) return;
-  found.sites.push_back(site);
-}
-
-/// `python` is a pattern, such as "python3.12".
-void add_sites_of(Environment& found, const std::string& prefix, const std::string& python) {
-  for (const std::string& library : {prefix + "/local/lib/", prefix + "/lib/", prefix + "/lib64/"}) {
-    for (const std::string& name : found.tree->names_in(library)) {
-      if (!glob_matches(python, name) && name != "python3") continue;
-      for (const char* site : {"/site-packages", "/dist-packages"}) add_site(found, library + name + site);
-    }
-  }
-  add_site(found, prefix + "/Lib/site-packages");
-}
-
 /// "python3.12", or any release where the file's name does not tell.
 std::string release_pattern(const FileTree& disk, const std::string& interpreter) {
   const std::string name = name_in(disk.resolved(interpreter));
   return glob_matches("python3.[0-9]*", name) ? name : "py*";
-}
-
-bool holds_distributions(const FileTree& disk, const std::string& folder) {
-  return std::ranges::any_of(disk.names_in(folder), [](const std::string& name) {
-    return name.ends_with(".dist-info") || name.ends_with(".egg-info");
-  });
-}
-
-/// A .pth file may add a folder of further packages, as uv's layered environments have.
-void add_linked_sites(Environment& found) {
-  for (const std::string& site : std::vector(found.sites)) {
-    for (const std::string& name : found.tree->names_in(site)) {
-      const std::string text = name.ends_with(".pth") ? found.tree->text(formatted("{}/{}", site, name)) : "";
-      for (const std::string_view line : words(text, "\n")) {
-        if (std::filesystem::path(line).is_absolute() && line.ends_with("-packages"))
-          add_site(found, std::string(line));
-      }
-    }
-  }
 }
 
 Environment at_prefix(const std::string& prefix, std::string interpreter) {
@@ -80,15 +35,8 @@ Environment at_prefix(const std::string& prefix, std::string interpreter) {
     if (interpreter.empty() && disk.has(prefix + name)) interpreter = prefix + name;
   }
   found.interpreter = interpreter;
-  const std::string python = release_pattern(disk, interpreter);
-  const bool is_venv = disk.has(prefix + "/pyvenv.cfg");
-  if (is_venv) add_sites_of(found, prefix, "py*");
-  if (!is_venv || venv_setting(disk, prefix, "include-system-site-packages") == "true") {
-    if (python != "py*" && !environment("HOME").empty()) add_sites_of(found, environment("HOME") + "/.local", python);
-    const std::string home = is_venv ? std::filesystem::path(venv_setting(disk, prefix, "home")).generic_string() : "";
-    add_sites_of(found, !is_venv ? prefix : disk.has(home + "/Lib") ? home : parent_of(home), python);
-  }
-  add_linked_sites(found);
+  if (disk.has(prefix + "/pyvenv.cfg")) add_sites_of(found, prefix, "py*");
+  add_outer_sites(found, release_pattern(disk, interpreter));
   return found;
 }
 
@@ -109,8 +57,7 @@ Environment of_interpreter(const std::string& path) {
 Environment of_folder(const std::string& folder) {
   const FileTree disk;
   if (name_in(folder).ends_with("-packages") || (holds_distributions(disk, folder) && !disk.has(folder + "/.venv"))) {
-    const std::string library = parent_of(parent_of(folder));
-    const std::string above = name_in(parent_of(folder)) == "Lib" ? library : parent_of(library);
+    const std::string above = prefix_of(folder);
     const bool is_managed = disk.has(above + "/pyvenv.cfg") || disk.has(above + "/conda-meta");
     if (is_managed && name_in(folder) == "site-packages") return at_prefix(above, "");
     return {.tree = std::make_shared<FileTree>(), .name = folder, .sites = {disk.resolved(folder)}};
@@ -140,10 +87,16 @@ Environment active_environment() {
       active_prefix().empty() ? of_interpreter(absolute_path(python)) : of_folder(absolute_path(active_prefix()));
   const std::vector<std::string> own = std::exchange(found.sites, {});
   for (const std::string& folder : folders_listed_in("PYTHONPATH")) {
-    if (holds_distributions(*found.tree, folder)) add_site(found, folder);
+    const std::string path = found.tree->resolved(folder);
+    if (holds_distributions(*found.tree, folder)) {
+      add_site(found, folder);
+    } else if (!path.empty()) {
+      found.sources.push_back({path});
+    }
   }
   for (const std::string& site : own) add_site(found, site);
   found.is_active = true;
+  complete_sites(found);
   return found;
 }
 
@@ -165,10 +118,15 @@ std::vector<std::string> archives_at(const std::string& path) {
 
 }  // namespace
 
+std::string Environment::variable(const char* key) const {
+  if (kind == Kind::kInstalled) return environment(key);
+  return image && image->variables.contains(key) ? image->variables.at(key) : "";
+}
+
 bool may_be_binary(const std::string& path) {
   const std::string name = name_in(path);
   const bool is_program = name_in(parent_of(path)) == "bin" && (!contains(name, ".") || name.ends_with(".exe"));
-  return is_program || is_named_as_library(name) || (is_named_as_code(name) && !name.ends_with(".whl"));
+  return is_program || is_named_as_library(name) || (is_named_as_code(name) && !is_named_as_package(name));
 }
 
 std::vector<Environment> find_environments(const std::vector<std::string>& paths) {
@@ -185,6 +143,7 @@ std::vector<Environment> find_environments(const std::vector<std::string>& paths
       fail("{}: is no environment, interpreter, wheel or image; `launchcheck compat` judges a binary", given);
     Environment found = is_directory(path) ? of_folder(absolute_path(path)) : of_interpreter(absolute_path(path));
     found.is_active = !active_prefix().empty() && absolute_path(active_prefix()) == found.prefix;
+    complete_sites(found);
     return {found};
   }
   return packed_environments(archives);

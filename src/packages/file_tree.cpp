@@ -51,9 +51,11 @@ std::vector<std::string> FileTree::names_in(const std::string& folder) const {
   }
   const std::string start = (folder.empty() ? "" : resolved(folder)) + "/";
   if (start == "/" && !folder.empty()) return names;
-  for (auto entry = packed_.lower_bound(start); entry != packed_.end() && entry->first.starts_with(start); ++entry) {
-    const auto name = entry->first.substr(start.size(), entry->first.find('/', start.size()) - start.size());
-    if (names.empty() || names.back() != name) names.push_back(name);
+  for (auto entry = packed_.lower_bound(start); entry != packed_.end() && entry->first.starts_with(start);) {
+    const auto end = entry->first.find('/', start.size());
+    names.push_back(entry->first.substr(start.size(), end - start.size()));
+    // All of a folder's paths sort before its name with the character after the slash.
+    entry = end == std::string::npos ? std::next(entry) : packed_.lower_bound(start + names.back() + '0');
   }
   return names;
 }
@@ -91,6 +93,17 @@ std::string FileTree::resolved(const std::string& path) const {
   return packed_.contains(done) || (below != packed_.end() && below->first.starts_with(done + "/")) ? done : "";
 }
 
+bool FileTree::lists(const std::string& path) const {
+  if (!is_packed_) return platform::status_of(path, false).has_value();
+  return packed_.contains(resolved(parent_of(path)) + "/" + name_in(path));
+}
+
+bool FileTree::is_folder(const std::string& path) const {
+  if (!is_packed_) return is_directory(path);
+  const std::string target = resolved(path);
+  return !target.empty() && !packed_.contains(target);
+}
+
 std::uint64_t FileTree::size(const std::string& path) const {
   if (is_packed_) {
     const auto entry = packed_.find(resolved(path));
@@ -104,7 +117,11 @@ std::uint64_t FileTree::size(const std::string& path) const {
 std::optional<Region> FileTree::open(const std::string& path) const {
   if (is_packed_) {
     const auto entry = packed_.find(resolved(path));
-    return entry != packed_.end() ? entry->second.unpacked : std::nullopt;
+    if (entry == packed_.end()) return std::nullopt;
+    const CollectedFile& file = entry->second;
+    if (file.found.incomplete) fail("{}", file.found.warnings.front().substr(file.name.size() + 2));
+    if (!file.unpacked && file.kind == FileKind::kCode) fail("is a link to {}, which was not unpacked", file.path);
+    return file.unpacked;
   }
   // A pipe or device could be read without end.
   return size(path) == 0 ? std::nullopt : std::optional(open_region(path));

@@ -21,10 +21,14 @@ class FileTree {
   /// With every link followed; empty if it leads nowhere.
   std::string resolved(const std::string& path) const;
   bool has(const std::string& path) const { return !resolved(path).empty(); }
+  /// True also for a link that leads nowhere.
+  bool lists(const std::string& path) const;
+  bool is_folder(const std::string& path) const;
 
   /// 0 for anything but a file.
   std::uint64_t size(const std::string& path) const;
-  /// None for a folder, an empty file, or a member that was not unpacked. Throws Error if it cannot be opened.
+  /// None for a folder, an empty file, or a member that was not unpacked. Throws Error if it cannot be opened,
+  /// or was damaged in its archive.
   std::optional<Region> open(const std::string& path) const;
   /// Empty if there is no such file.
   std::string text(const std::string& path) const;

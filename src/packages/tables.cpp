@@ -10,8 +10,9 @@
 namespace launchcheck {
 namespace {
 
-Health health_in(const TableRow& row, std::string_view column) {
-  return static_cast<Health>(std::ranges::find(kHealthNames, row.text(column)) - std::begin(kHealthNames));
+PackageStatus status_in(const TableRow& row, std::string_view column) {
+  return static_cast<PackageStatus>(std::ranges::find(kPackageStatusNames, row.text(column)) -
+                                    std::begin(kPackageStatusNames));
 }
 
 const std::vector<CudaLibrary>& cuda_libraries() {
@@ -21,7 +22,8 @@ const std::vector<CudaLibrary>& cuda_libraries() {
   static const auto all = read_table(kTable, [](const TableRow& row) {
     return CudaLibrary{row.text("library"),          {row.text("cuda_11"), row.text("cuda_12"), row.text("cuda_13")},
                        split(row.text("dlls"), '|'), row.text("pip_12"),
-                       row.text("pip_13"),           row.text("conda")};
+                       row.text("pip_13"),           row.text("conda"),
+                       row.version("dropped_in"),    row.optional_capability("oldest_cc")};
   });
   return all;
 }
@@ -39,9 +41,7 @@ std::optional<int> CudaLibrary::major_of(std::string_view soname) const {
   const auto& known = is_dll ? dlls : numbers;
   const auto number = is_dll ? soname.substr(0, soname.find('.'))
                              : soname.substr(std::min(soname.size(), stem.size() + std::string_view(".so.").size()));
-  // cuDNN and TensorRT have releases of their own, under any CUDA.
-  const bool follows_cuda = !contains(pip_13, "-cu13");
-  if (!follows_cuda || number.empty() || std::ranges::count(known, number) != 1) return std::nullopt;
+  if (has_own_releases() || number.empty() || std::ranges::count(known, number) != 1) return std::nullopt;
   return kFirstMajor + static_cast<int>(std::ranges::find(known, number) - known.begin());
 }
 
@@ -67,7 +67,9 @@ const PackageFacts* facts_of(std::string_view distribution) {
                         row.text("picks_among"),
                         row.text("optional"),
                         row.text("opens"),
-                        row.optional_capability("oldest_cc")};
+                        row.optional_capability("oldest_cc"),
+                        row.text("preload_call"),
+                        row.version("same_cuda_until")};
   });
   const auto found =
       std::ranges::find_if(all, [&](const auto& row) { return any_glob_matches(row.distributions, distribution); });
@@ -79,17 +81,34 @@ const std::vector<PackageBuild>& package_builds() {
 #include "embedded/package_builds.csv.inc"
       ;
   static const auto all = read_table(kTable, [](const TableRow& row) {
-    return PackageBuild{row.text("package"),
-                        row.text("installer") == "conda",
-                        row.version("cuda").value(),
-                        row.version("from_release").value(),
-                        row.version("to_release"),
-                        row.text("host_cpu"),
-                        row.text("targets"),
-                        row.text("requirement"),
-                        row.text("index")};
+    return PackageBuild{row.text("package"),         row.text("installer") == "conda",
+                        row.version("cuda").value(), row.version("from_release").value(),
+                        row.version("to_release"),   row.text("skipped"),
+                        row.text("platforms"),       row.text("targets"),
+                        row.text("requirement"),     row.text("index")};
   });
   return all;
+}
+
+const std::vector<PackagePython>& package_pythons() {
+  static constexpr char kTable[] =
+#include "embedded/package_pythons.csv.inc"
+      ;
+  static const auto all = read_table(kTable, [](const TableRow& row) {
+    return PackagePython{row.text("package"), row.version("python").value(), row.version("from_release").value(),
+                         row.version("to_release")};
+  });
+  return all;
+}
+
+const BuildRecipe& build_recipe_of(std::string_view distribution) {
+  static constexpr char kTable[] =
+#include "embedded/build_recipes.csv.inc"
+      ;
+  static const auto all = read_table(kTable, [](const TableRow& row) {
+    return BuildRecipe{row.text("package"), row.text("variables"), row.optional_capability("oldest_cc")};
+  });
+  return *std::ranges::find_if(all, [&](const auto& row) { return glob_matches(row.package, distribution); });
 }
 
 const std::vector<PackageConflict>& package_conflicts() {
@@ -110,7 +129,7 @@ const std::vector<RuntimeCompiler>& runtime_compilers() {
   static const auto all = read_table(kTable, [](const TableRow& row) {
     return RuntimeCompiler{
         row.text("package"), row.version("from_release"),  row.optional_capability("from_cc"), row.text("compiler"),
-        row.text("file"),    health_in(row, "if_missing"), health_in(row, "if_too_old")};
+        row.text("file"),    status_in(row, "if_missing"), status_in(row, "if_too_old")};
   });
   return all;
 }
@@ -123,11 +142,12 @@ const CudaLibrary* find_cuda_library(std::string_view file) {
   return found != cuda_libraries().end() ? &*found : nullptr;
 }
 
-bool is_library_distribution(std::string_view name) {
-  return std::ranges::any_of(cuda_libraries(), [&](const CudaLibrary& library) {
+const CudaLibrary* library_in_distribution(std::string_view name) {
+  const auto found = std::ranges::find_if(cuda_libraries(), [&](const CudaLibrary& library) {
     return name == library.pip_13 || name == library.pip_12 || name == library.distribution(11, false) ||
            any_glob_matches(library.conda, name);
   });
+  return found != cuda_libraries().end() ? &*found : nullptr;
 }
 
 }  // namespace launchcheck

@@ -20,6 +20,7 @@ struct CollectedFile {
   std::string link;  ///< for a link in an archive, where it leads
   std::optional<Region> unpacked;
   Input found;
+  std::string inode;  ///< the same for the hard links of one file in an archive; empty for a file with one name
 
   bool is_read() const { return kind == FileKind::kCode || kind == FileKind::kArchive; }
 

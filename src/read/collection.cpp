@@ -4,12 +4,13 @@
 #include <atomic>
 #include <iterator>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
-#include "read/archive/container_image.hpp"
+#include "read/archive/unpack.hpp"
 #include "read/binary/file.hpp"
 #include "read/directory.hpp"
 #include "read/single_file.hpp"
@@ -67,6 +68,11 @@ Input read_members(const std::string& name, Collection files, std::uint64_t dept
     if (member == by_path.end()) return std::nullopt;
     return member->second->unpacked ? start_of(*member->second->unpacked, most) : "";
   };
+  // A file with several names is read under the first.
+  std::set<std::string> inodes;
+  for (CollectedFile& file : files) {
+    if (file.is_read() && !file.inode.empty() && !inodes.insert(file.inode).second) file.kind = FileKind::kOther;
+  }
   read_collected(files, [&](const CollectedFile& file) {
     budget.require_within_limits();
     if (file.kind == FileKind::kArchive) {

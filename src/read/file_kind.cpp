@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/glob.hpp"
 #include "base/text.hpp"
 #include "read/archive/reader.hpp"
 #include "read/binary/archive.hpp"
@@ -33,12 +34,15 @@ bool has_extension(std::string_view name, std::initializer_list<std::string_view
 
 }  // namespace
 
-bool is_named_as_code(std::string_view name) { return has_extension(name, {".cubin", ".fatbin", ".ptx", ".whl"}); }
+bool is_named_as_code(std::string_view name) {
+  return has_extension(name, {".cubin", ".fatbin", ".ptx", ".whl", ".conda"});
+}
 
 bool is_named_as_package(std::string_view name) {
   // Python's own tests hold archives that are damaged on purpose.
-  return !contains(name, "/test/") && (contains(name.substr(name.rfind('/') + 1), ".tar.") ||
-                                       has_extension(name, {".whl", ".zip", ".egg", ".conda", ".tar", ".tgz"}));
+  return !any_glob_matches("*python[23]*/test/*|*Lib/test/*", name) &&
+         (contains(name.substr(name.rfind('/') + 1), ".tar.") ||
+          has_extension(name, {".whl", ".zip", ".egg", ".conda", ".tar", ".tgz"}));
 }
 
 bool is_named_as_library(std::string_view name) {
@@ -60,7 +64,10 @@ FileKind kind_of_file(std::string_view name, std::string_view start) {
   if (start.starts_with(kSevenZipMagic)) return FileKind::kSevenZip;
   // A library's name may also be that of a linker script, but a full disk or a crash leaves nothing, or zeros.
   const bool is_blank = start.substr(0, ElfFile::kMagic.size()).find_first_not_of('\0') == start.npos;
-  if (is_blank && (is_named_as_code(name) || is_named_as_library(name))) fail("is empty, or starts with zeros");
+  const bool is_named_as_stream = has_extension(name, {".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".tgz"});
+  if (is_blank &&
+      (is_named_as_code(name) || is_named_as_library(name) || (is_named_as_stream && is_named_as_package(name))))
+    fail("is empty, or starts with zeros");
   if (name.ends_with(".ptx") || starts_like_ptx(start)) return FileKind::kCode;
   if (is_named_as_code(name)) fail("damaged: it does not start as its name says it should");
   return FileKind::kOther;

@@ -7,7 +7,6 @@
 #include "read/binary/archive.hpp"
 #include "read/binary/cubin.hpp"
 #include "read/binary/fatbin.hpp"
-#include "read/binary/host.hpp"
 #include "read/binary/payload.hpp"
 #include "read/binary/pe.hpp"
 #include "read/text/baseline.hpp"

@@ -44,8 +44,10 @@ void print_gaps(Terminal& terminal, const ArchSupport& support) {
   for (std::size_t i = 0; i < support.gaps.size() && (i < kMostGapsShown || has_kernels); ++i) {
     const Gap& gap = support.gaps[i];
     terminal.line({{"  --> ", Tone::kHint},
-                   formatted("{}: no code for {} in {} of {}", gap.file, support.arch.name(), gap.modules,
-                             counted(gap.of_modules, "module"))});
+                   gap.compiled_out > 0 ? formatted("{}: {} compiled out for {}", gap.file,
+                                                    counted(gap.compiled_out, "kernel"), support.arch.name())
+                                        : formatted("{}: no code for {} in {} of {}", gap.file, support.arch.name(),
+                                                    gap.modules, counted(gap.of_modules, "module"))});
     if (!gap.remark.empty()) terminal.line(remark_line("note", std::string(gap.remark)));
     for (const auto& kernel : gap.kernels) terminal.line({"        " + terminal.names().shown(kernel, 160)});
   }
@@ -104,6 +106,7 @@ void write_support(JsonWriter& json, const ArchSupport& support) {
         .field("file", gap.file)
         .field("modules", gap.modules)
         .field("of_modules", gap.of_modules)
+        .field("compiled_out", gap.compiled_out)
         .field("kernels", gap.kernels)
         .close_object();
   }
@@ -172,7 +175,8 @@ void print_compatibility(Terminal& terminal, const Compatibility& result) {
     terminal.line({"--kernels names the kernels in a gap, and --accept accepts a known one"});
   if (!result.verified)
     terminal.line(
-        {"The images were not unpacked, so damage inside one would not show; `launchcheck list` unpacks all"});
+        {"The images were not unpacked, so damage inside one, or a kernel that is compiled out, would not show; "
+         "`launchcheck check` sees both"});
 }
 
 void write_compatibility_json(Output& output, const Compatibility& result, const Warnings& warnings) {

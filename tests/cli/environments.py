@@ -33,13 +33,18 @@ class Link(str):
     """In a tar archive, a symbolic link to this path."""
 
 
+class HardLink(Link):
+    """Another name of the earlier member with this path."""
+
+
 def tarred(files, compression=""):
     output = io.BytesIO()
     with tarfile.open(fileobj=output, mode=f"w:{compression}") as archive:
         for name, content in files.items():
             member = tarfile.TarInfo(name)
             if isinstance(content, Link):
-                member.type, member.linkname = tarfile.SYMTYPE, content
+                member.type = tarfile.LNKTYPE if isinstance(content, HardLink) else tarfile.SYMTYPE
+                member.linkname = content
                 archive.addfile(member)
             else:
                 member.size = len(as_bytes(content))
@@ -60,9 +65,10 @@ def conda_package(name, version, files):
     return zipped({"metadata.json": "{}", **parts}, zipfile.ZIP_STORED)
 
 
-def docker_image(*layers):
+def docker_image(*layers, variables=()):
     members = {f"{number:064}/layer.tar": tarred(files) for number, files in enumerate(layers)}
-    return tarred({**members, "manifest.json": json.dumps([{"Layers": list(members)}])})
+    manifest = json.dumps([{"Config": "c.json", "Layers": list(members)}])
+    return tarred({**members, "c.json": json.dumps({"config": {"Env": variables}}), "manifest.json": manifest})
 
 
 def oci_files(*layers):
@@ -121,19 +127,19 @@ class Maker:
 
         return self._made((targets, kernel, ptx), make)
 
-    def _library(self, soname, needs, fatbins):
+    def _library(self, soname, needs, fatbins, options=()):
         def make(path):
             source = "".join(f'.section .nv_fatbin, "a"\n.balign 8\n.incbin "{each}"\n' for each in fatbins)
             needed = [self._library(name, (), ()) for name in needs]
-            flags = ["-shared", "-nostdlib", f"-Wl,-soname,{soname},--no-as-needed,-z,noexecstack", *needed]
+            flags = ["-shared", "-nostdlib", f"-Wl,-soname,{soname},--no-as-needed,-z,noexecstack", *options, *needed]
             tool("cc")(*flags, "-x", "assembler", "-", "-o", path, input=source)
 
-        return self._made((soname, needs, fatbins), make)
+        return self._made((soname, needs, fatbins, options), make)
 
-    def library(self, *modules, needs=()):
+    def library(self, *modules, needs=(), options=()):
         """Each module is its targets, or the arguments of `fatbin`."""
         fatbins = [self.fatbin(*([module] if isinstance(module, str) else module)) for module in modules]
-        return self._library("lib.so", tuple(needs), tuple(fatbins)).read_bytes()
+        return self._library("lib.so", tuple(needs), tuple(fatbins), tuple(options)).read_bytes()
 
     def nvidia(self, name, version, *files, code=()):
         return distribution(name, version, {f"nvidia/{name}/lib/{file}": self.library(*code) for file in files})

@@ -156,3 +156,72 @@ def test_the_table_knows_which_gpus_a_file_is_written_for(launchcheck, maker, tm
     old, new = launchcheck.json("compat", tmp_path, "--gpu", "T4", "--gpu", "5090", status=1)["gpus"]
     assert (old["status"], old["set_aside"][0]["modules"], new["status"]) == ("native", 9, "partial")
     assert "Hopper kernels" in launchcheck("compat", tmp_path, "--gpu", "5090").stdout
+
+
+@pytest.mark.parametrize("name", ["libcheckpointing_ops.so", "libcheckpoint.so", "cufile_ops.so", "libnvshmem_ops.so"])
+def test_a_name_like_nvidias_excuses_no_gap(launchcheck, maker, tmp_path, name):
+    write_tree(tmp_path, {"ops/_C.so": maker.library("sm_75 sm_80"), f"ops/{name}": maker.library("sm_80")})
+    assert statuses(launchcheck, tmp_path)["sm_75"] == "partial"
+
+
+def test_a_specific_target_beside_plain_ones_excuses_no_gap(launchcheck, library):
+    path = library(("add", "sm_75 sm_80 sm_90"), ("attend", "sm_80 sm_90a"))
+    assert statuses(launchcheck, path)["sm_75"] == "partial"
+
+
+def test_an_alternative_that_would_fail_is_named(launchcheck, maker, tmp_path):
+    write_tree(tmp_path, {"ops_sm75.so": maker.library("sm_75"), "ops_sm80.so": maker.library(("sm_80", "attend"))})
+    assert "ops_sm80.so (written for other GPUs)" in launchcheck("compat", tmp_path, "--gpu", "T4", status=0).stdout
+
+
+def test_only_a_pytorch_extension_is_told_of_pytorchs_variable(launchcheck, maker, tmp_path):
+    write_tree(tmp_path, {"_C.so": maker.library("sm_90", needs=["libtorch_cuda.so"])})
+    assert "`TORCH_CUDA_ARCH_LIST`: add `7.5`" in launchcheck("compat", tmp_path, "--gpu", "T4", status=1).stdout
+
+
+GUARDED = """
+#include <cassert>
+#include <cstdio>
+#if __CUDA_ARCH__ >= 900
+#define GUARDED(name, ...) extern "C" __global__ void name(float* x) { x[threadIdx.x] *= 2; }
+GUARDED(absent)
+#else
+#define GUARDED(name, ...) extern "C" __global__ void name(float* x) { __VA_ARGS__; }
+#endif
+GUARDED(traps, __trap())
+#ifndef ALONE
+GUARDED(asserts, assert(false))
+GUARDED(prints, printf("needs Hopper"))
+GUARDED(prints_and_traps, printf("%s needs Hopper", __func__); __trap())
+GUARDED(gemm_sm90)
+GUARDED(checks, assert(x))
+GUARDED(prints_its_data, printf("%f", *x))
+__global__ void idle() {}
+__global__ void hello() { printf("hello"); }
+#endif
+"""
+COMPILED_OUT = ["absent", "asserts", "prints", "prints_and_traps", "traps"]
+
+
+@pytest.fixture(scope="module")
+def guarded(nvcc, tmp_path_factory):
+    def build(*flags):
+        folder = tmp_path_factory.mktemp("guarded")
+        (folder / "k.cu").write_text(GUARDED)
+        nvcc("-fatbin", "-gencode=arch=compute_90,code=sm_90", *flags, "k.cu", "-o", "k.fatbin", cwd=folder)
+        return folder / "k.fatbin"
+
+    return build
+
+
+def test_a_kernel_that_is_compiled_out_is_a_gap(launchcheck, guarded):
+    path = guarded("-gencode=arch=compute_75,code=[sm_75,sm_87,compute_75]")
+    gpus = ["--gpu", "sm_75", "--gpu", "sm_80", "--gpu", "sm_87", "--gpu", "sm_90"]
+    answers = launchcheck.json("compat", path, *gpus, status=1)["gpus"]
+    assert [[gap["kernels"] for gap in answer["gaps"]] for answer in answers] == [[COMPILED_OUT]] * 3 + [[]]
+    assert answers[0]["answer"] == "only partly supported: 5 kernels are compiled out for sm_75"
+    launchcheck("compat", path, "--gpu", "T4", "--accept", "*s", "--accept", "absent", status=0)
+
+
+def test_a_file_whose_kernels_are_all_compiled_out_supports_nothing(launchcheck, guarded):
+    assert statuses(launchcheck, guarded("-DALONE", "-gencode=arch=compute_75,code=sm_75"))["sm_75"] == "none"

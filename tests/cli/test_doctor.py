@@ -80,7 +80,8 @@ def test_a_jetson_is_sent_to_jetpack(doctor, maker):
 
 def test_ptx_that_is_too_new_fails_the_kernels_that_need_it(doctor, maker):
     def status(driver, *modules):
-        package = distribution("ops", "1", {"ops/k.so": maker.library(*modules, needs=["libcudart.so.12"])})
+        library = maker.library(*modules, needs=["libcudart.so.12"])
+        package = distribution("ops", "1", {"ops/k.so": library, "ops/__init__.py": "import torch"})
         ops = doctor(package, maker.runtime("12.8"), gpu="H100", driver=driver)["ops"]
         return ops["status"], [(each["rule"], each["fixes"][0]["change"]) for each in ops["findings"]]
 
@@ -130,6 +131,69 @@ def test_a_library_counts_only_for_the_packages_that_load_it(doctor, maker):
     doctor(maker.torch("2.8.0", "12.8", needs=["libcusparseLt.so.0"]), sparse, status=0)
     torch = doctor(maker.torch("2.8.0", "12.8", needs=["libcudnn.so.9"]), cudnn, status=1)["torch"]
     assert torch["findings"][0]["message"].startswith("in nvidia-cudnn-cu12 9.12, which it loads, there is no code")
+
+
+def cuda_12_libraries(maker):
+    files = ["libcublas.so.12", "libcufft.so.11", "libcusolver.so.11", "libcusparse.so.12", "libcudart.so.12"]
+    return maker.nvidia("nvidia-cublas-cu12", "12.9", *files)
+
+
+def tensorflow(maker, *modules):
+    files = {"tensorflow/python/platform/build_info.py": "[('is_cuda_build', True), ('is_rocm_build', False)]"}
+    return distribution("tensorflow", "2.22.1", files | {"tensorflow/libtensorflow_cc.so.2": maker.library(*modules)})
+
+
+def test_a_cuda_build_need_not_state_its_cuda(doctor, maker):
+    cudnn = maker.nvidia("nvidia-cudnn-cu12", "9.29", "libcudnn.so.9")
+    entry = doctor(tensorflow(maker, "sm_80"), cudnn, cuda_12_libraries(maker), status=0)["tensorflow"]
+    assert (entry["status"], entry["cuda"]) == ("ok", "12.5")
+
+
+def test_a_librarys_gap_is_one_of_the_package_that_loads_it(doctor, maker):
+    files = {"libcudnn.so.9": (), "libcudnn_ops.so.9": ["sm_80"], "libcudnn_adv.so.9": ["sm_75 sm_80"]}
+    cudnn = distribution("nvidia-cudnn-cu12", "9.29", {name: maker.library(*code) for name, code in files.items()})
+    entry = doctor(tensorflow(maker, "sm_75"), cudnn, cuda_12_libraries(maker), gpu="T4")["tensorflow"]
+    assert entry["status"] == "partial" and "libcudnn_ops.so.9" in entry["findings"][0]["notes"][0]
+
+
+@pytest.mark.parametrize(("version", "commands"), [("9.10.2.21", []), ("9.29.0", ['"nvidia-cudnn-cu12<9.11"'])])
+def test_cudnn_has_dropped_volta(doctor, maker, version, commands):
+    cudnn = maker.nvidia("nvidia-cudnn-cu12", version, "libcudnn.so.9")
+    entry = doctor(tensorflow(maker), cudnn, cuda_12_libraries(maker), gpu="V100", status=len(commands))["tensorflow"]
+    assert [finding["fixes"][0]["command"].split()[-1] for finding in entry["findings"]] == commands
+
+
+@NO_CUDA_12
+def test_a_library_must_be_where_the_loader_looks(doctor, maker, tmp_path):
+    def ops(*options, start="", env=()):
+        library = maker.library("sm_80", needs=["libcudart.so.12"], options=options)
+        package = distribution("ops", "1", {"ops/k.so": library, "ops/__init__.py": start})
+        return doctor(package, maker.runtime("12.9"), env=env, status=0)["ops"]
+
+    path = "-Wl,-rpath,$ORIGIN/../nvidia/nvidia-cuda-runtime-cu12/lib"
+    assert [each["status"] for each in (ops(), ops(path), ops(start="import torch"))] == ["unknown", "ok", "ok"]
+    assert "nvidia-cuda-runtime-cu12/lib` on `LD_LIBRARY_PATH`" in cure(ops(), "missing-library")["message"]
+    other = {"LD_LIBRARY_PATH": write_tree(tmp_path / "other", {"libcudart.so.12": maker.library()})}
+    assert "makes it load" in ops(path, "-Wl,--enable-new-dtags", env=other)["notes"][0]
+    assert ops(path, "-Wl,--disable-new-dtags", env=other)["notes"] == []
+
+
+@NO_CUDA_12
+def test_onnxruntime_has_to_be_told_to_load_its_libraries(doctor, maker):
+    provider = {"onnxruntime/capi/providers_cuda.so": maker.library("sm_80", needs=["libcudart.so.12"])}
+    cudnn = maker.nvidia("nvidia-cudnn-cu12", "9.29", "libcudnn.so.9")
+    entry = doctor(distribution("onnxruntime-gpu", "1.26.0", provider), cudnn, maker.runtime("12.9"))["onnxruntime-gpu"]
+    assert entry["status"] == "unknown" and "preload_dlls()" in cure(entry, "missing-library")["message"]
+
+
+@pytest.mark.parametrize(
+    ("version", "cuda", "commands"),
+    [("2.11.0", "13.2", ["pip install --upgrade torchaudio"]), ("2.11.0", "13.0", []), ("2.11.1", "13.2", [])],
+)
+def test_an_older_torchaudio_needs_pytorchs_minor_cuda(doctor, maker, version, cuda, commands):
+    audio = distribution("torchaudio", version, {"torchaudio/version.py": f"__version__ = '{version}+cu130'"})
+    entry = doctor(maker.torch("2.16.0", cuda), audio, status=len(commands))["torchaudio"]
+    assert [finding["fixes"][0]["command"] for finding in entry["findings"]] == commands
 
 
 def cupy(maker, nvrtc=None):
@@ -255,7 +319,7 @@ def test_conda_gets_its_own_words(launchcheck, maker, tmp_path):
 def test_a_name_cannot_become_an_option_or_a_command(doctor, maker):
     files = {"x/_C.so": maker.library("sm_75"), "x-1.dist-info/METADATA": "Name: --x; $(rm)\nVersion: `1`\n"}
     (entry,) = doctor(files | {"x-1.dist-info/RECORD": "x/_C.so,,"}, status=1).values()
-    assert cure(entry, "no-image")["command"] == "pip install --upgrade xrm"
+    assert entry["name"] == "xrm" and "command" not in cure(entry, "no-image")
 
 
 def test_a_real_environment_of_pytorch_triton_and_cupy(launchcheck):

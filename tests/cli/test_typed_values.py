@@ -60,6 +60,8 @@ def test_what_only_resembles_a_value_is_refused(launchcheck, option, typed):
         ("p6-b200.48xlarge", "sm_100"),
         ("a2-highgpu-1g", "sm_80"),
         ("g2-standard-4", "sm_89"),
+        ("g7.2xlarge", "sm_120"),
+        ("Standard_NC144lds_xl_RTXPRO6000BSE_v6", "sm_120"),
         ("nvidia-tesla-t4", "sm_75"),
         ("Standard_NC6s_v3", "sm_70"),
         ("Standard_NC4as_T4_v3", "sm_75"),

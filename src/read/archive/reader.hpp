@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,11 @@ bool starts_like_zip(std::string_view start);
 bool starts_like_tar(std::string_view start);
 bool starts_compressed(std::string_view start);
 
+/// Gives the next bytes with each call, and none at the end. Throws Error if they are damaged.
+using Pieces = std::function<std::string_view()>;
+
+Pieces gunzipped(Pieces packed);
+
 /// Walks a zip archive, a tar archive or a compressed file from front to back with libarchive. Each thread needs its
 /// own.
 class ArchiveReader {
@@ -24,6 +30,7 @@ class ArchiveReader {
     std::uint64_t size = 0;
     bool is_file = true;
     std::string link;  ///< where it leads; that of a hard link starts at the archive's root, with a slash
+    bool is_hard_link = false;
   };
 
   /// libarchive unpacks all of each block, so one who only looks at the members' starts wants small ones.
@@ -37,6 +44,8 @@ class ArchiveReader {
   /// The member's next bytes, fewer than `size` only at its end. Throws Error if it is damaged or encrypted.
   std::string_view read(std::uint64_t size, Buffer& buffer);
 
+  /// After the last member: false for a tar archive that stops between two members.
+  bool is_whole() const { return is_whole_; }
   /// How far the packed bytes have been read.
   std::uint64_t position() const;
   /// Where the member's bytes start, until some are read, in an archive that is not compressed as a whole.
@@ -54,7 +63,16 @@ class ArchiveReader {
   std::unique_ptr<Source> source_;
   std::unique_ptr<archive, int (*)(archive*)> handle_;
   std::string header_damage_;
+  bool is_whole_ = true;
   std::optional<Region> in_place_;
 };
+
+/// The size of piece that is worth a write.
+inline constexpr std::uint64_t kSpooledPiece = 256 << 10;
+
+/// Gives random access to an archive's member of `size` bytes, which `next_piece` yields until it gives none.
+/// The bytes lie in a temporary file that has no name, so nothing outlives the process, however that ends.
+/// Throws Error if the member has another size, or there is no room.
+Region spooled(std::uint64_t size, const Pieces& next_piece);
 
 }  // namespace launchcheck

@@ -1,5 +1,3 @@
-#include "read/archive/spool.hpp"
-
 #include <unistd.h>
 
 #include <atomic>
@@ -11,6 +9,7 @@
 #include "base/file.hpp"
 #include "base/platform.hpp"
 #include "base/text.hpp"
+#include "read/archive/reader.hpp"
 #include "read/binary/file.hpp"
 
 namespace launchcheck {
@@ -73,7 +72,7 @@ class SpooledMember final : public ByteStore {
 
 }  // namespace
 
-Region spooled(std::uint64_t size, const std::function<std::string_view()>& next_piece) {
+Region spooled(std::uint64_t size, const Pieces& next_piece) {
   const auto member = std::make_shared<SpooledMember>(size);
   std::uint64_t written = 0;
   for (std::string_view piece; !(piece = next_piece()).empty(); written += piece.size()) {

@@ -3,10 +3,9 @@
 
 #include "base/parallel.hpp"
 #include "base/progress.hpp"
-#include "read/archive/fast_inflate.hpp"
 #include "read/archive/reader.hpp"
-#include "read/archive/spool.hpp"
 #include "read/archive/unpack.hpp"
+#include "read/archive/zip_directory.hpp"
 
 namespace launchcheck {
 namespace {

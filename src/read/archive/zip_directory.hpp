@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "read/binary/bytes.hpp"
+#include "read/archive/reader.hpp"
 
 namespace launchcheck {
 
@@ -19,5 +19,9 @@ struct DeflatedMember {
 /// The plainly deflated members that unpack to at least `least` bytes, by where their streams start. One that needs
 /// zip64 is left out, as is all that follows damage.
 std::map<std::uint64_t, DeflatedMember> large_deflated_members(const Region& zip, std::uint64_t least);
+
+/// True where ISA-L is at hand, which takes under half of zlib's time.
+bool has_fast_inflater();
+Pieces fast_inflater(const DeflatedMember& member);
 
 }  // namespace launchcheck

@@ -21,6 +21,7 @@ constexpr std::uint8_t kCompatArchitectureSpecific = 0x09;
 
 enum AttributeId : std::uint8_t {
   kMaxThreads = 0x05,
+  kExterns = 0x0F,
   kReqNtid = 0x10,
   kFrameSize = 0x11,
   kMinStackSize = 0x12,
@@ -145,25 +146,6 @@ ImageInfo describe_cubin(const ElfFile& elf) {
   return info;
 }
 
-/// True if the first thing that the code does, after it has loaded the stack pointer R1, is to exit or trap.
-bool starts_with_its_end(const Bytes& code, Capability capability) {
-  // From Volta an instruction has 16 bytes and its opcode low. Before, it has 8, and each fourth holds only schedules.
-  const bool wide = capability.sm >= 70;
-  for (std::uint64_t at = 0; at + 8 <= code.size(); at += wide ? 16 : 8) {
-    if (!wide && at % 32 == 0) continue;
-    const std::uint64_t word = code.u64(at);
-    const std::uint64_t predicate = (word >> (wide ? 12 : 16)) & 0xF;
-    if (wide && predicate == 0xF) continue;  // never true: Volta's code starts with such an instruction
-    const bool always = predicate == 7;
-    const std::uint64_t opcode = wide ? word & 0xFFF : word >> 52;
-    const bool exits = wide ? opcode == 0x94D && always : opcode == 0xE30 && always && (word & 0x1F) == 0xF;
-    if (exits || (wide ? opcode == 0x95C && always : opcode == 0xE3A)) return true;
-    const bool loads_stack_pointer = at <= 16 && ((word >> (wide ? 16 : 0)) & 0xFF) == 1;
-    if (!loads_stack_pointer && opcode != (wide ? 0x918 : 0x50B)) return false;
-  }
-  return false;
-}
-
 /// Collects kernels from the symbol table, then their numbers from the sections that refer to them.
 class CubinKernels {
  public:
@@ -205,6 +187,11 @@ class CubinKernels {
     by_symbol_.resize(elf_.symbol_count(table));
     for (std::uint64_t i = 0; i < by_symbol_.size(); ++i) {
       const ElfFile::Symbol symbol = elf_.symbol(table, i);
+      if (symbol.section == SHN_UNDEF && symbol.name_offset != 0) {
+        const std::string_view name = names.text().substr(std::min<std::size_t>(symbol.name_offset, names.size()));
+        if (name.starts_with("__assertfail")) assert_symbol_ = i;
+        if (name.starts_with("vprintf")) printf_symbol_ = i;
+      }
       if (symbol.type != STT_FUNC || !(symbol.other & kSymbolIsKernel) || symbol.section == SHN_UNDEF) continue;
       const std::uint32_t code = symbol.section == SHN_XINDEX ? large_indices.u32(4 * i) : symbol.section;
       add_kernel(names.c_string(symbol.name_offset), elf_.section(code));
@@ -254,11 +241,6 @@ class CubinKernels {
     if (code.info >> 24 != 0) resources.regs = code.info >> 24;
     resources.barriers = static_cast<std::int64_t>(elf_.header().abi_version < 8 ? (code.flags >> 20) & 0x1f : 0);
     resources.static_smem = 0;
-    constexpr std::uint64_t kLargestEmptyBody = 384;  // with its padding
-    if (code.size <= kLargestEmptyBody && capability_ >= kOldestWithKnownBodies) {
-      Buffer instructions;
-      resources.empty_body = starts_with_its_end(elf_.read(code, "a kernel's code", instructions), capability_);
-    }
     kernels_.push_back({std::string(symbol), resources});
   }
 
@@ -271,13 +253,28 @@ class CubinKernels {
       });
     } else if (owner && section.type == kSectionOfAttributes) {
       owner->params = owner->params.value_or(0);
+      ExternalCalls calls = ExternalCalls::kOther;
       for_each_attribute(attributes_in(section), [&](const Attribute& each) {
+        if (each.id == kExterns) calls = calls_among(each.data);
         apply_kernel_attribute(each, *owner);
         if (with_parameters_) add_parameter(each, kernels_[by_code_[section.info] - 1].parameters);
       });
+      constexpr std::uint64_t kLargestEmptyBody = 1280;  // a printf and an assert, with sm_87's prologue and padding
+      if (const auto& code = elf_.section(section.info);
+          code.size <= kLargestEmptyBody && capability_ >= kOldestWithKnownBodies)
+        owner->empty_body = does_no_work(elf_.read(code, "a kernel's code", buffer_), capability_, calls);
     } else if (owner && elf_.name_starts_with(section, ".nv.shared.")) {
       owner->static_smem = static_smem_in(section);
     }
+  }
+
+  ExternalCalls calls_among(const Bytes& symbols) const {
+    ExternalCalls calls = ExternalCalls::kPrintf;
+    for (std::uint64_t at = 0; at + 4 <= symbols.size(); at += 4) {
+      if (symbols.u32(at) == assert_symbol_) calls = ExternalCalls::kAssert;
+      if (symbols.u32(at) != assert_symbol_ && symbols.u32(at) != printf_symbol_) return ExternalCalls::kOther;
+    }
+    return calls;
   }
 
   std::int64_t static_smem_in(const ElfFile::Section& section) const {
@@ -308,6 +305,8 @@ class CubinKernels {
   bool with_parameters_;
   std::uint64_t allowance_;
   Buffer buffer_;
+  std::optional<std::uint64_t> assert_symbol_;
+  std::optional<std::uint64_t> printf_symbol_;
   std::vector<KernelEntry> kernels_;
   // Positions in kernels_, counted from 1, by index of code section and of symbol. 0 is no kernel.
   std::vector<std::uint32_t> by_code_;

@@ -1,10 +1,9 @@
-#include "read/binary/device_link.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "read/binary/fatbin.hpp"
 
 namespace launchcheck {
 namespace {

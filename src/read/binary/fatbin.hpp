@@ -3,6 +3,7 @@
 #include <string>
 
 #include "read/binary/bytes.hpp"
+#include "read/binary/elf.hpp"
 #include "read/budget.hpp"
 
 namespace launchcheck {
@@ -34,5 +35,13 @@ std::vector<Container> search_containers(const Region& region, Placement placeme
 
 /// Adds a module for each container that holds an image.
 void add_modules(const std::string& file, std::vector<Container> containers, Input& input);
+
+/// Removes the -rdc containers that nvlink has consumed but the host linker kept: their kernels would count twice,
+/// with numbers that are too low. Their PTX moves to the linked container, because on a GPU that no linked cubin
+/// fits, the driver compiles that PTX and links again.
+void apply_device_links(const ElfFile& elf, std::vector<Container>& containers);
+
+/// Adds the device code of an executable, shared library or object file, and the runtime that it links.
+void read_host_binary(const std::string& file, const ElfFile& elf, Input& input, const Reading& reading);
 
 }  // namespace launchcheck

@@ -1,4 +1,3 @@
-#include "read/binary/host.hpp"
 
 #include <elf.h>
 
@@ -7,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "hardware/host_cpu.hpp"
-#include "read/binary/device_link.hpp"
 #include "read/binary/fatbin.hpp"
 
 namespace launchcheck {

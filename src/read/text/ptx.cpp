@@ -102,19 +102,27 @@ void take_ptx_directive(PtxTokens& tokens, Resources& resources) {
   }
 }
 
-/// True if the first instruction of the block at `tokens` ends the kernel.
+/// As does_no_work() of machine code, for the block at `tokens`.
 bool ptx_body_is_empty(PtxTokens tokens) {
-  tokens.next();
-  while (tokens.peek().starts_with('.') || tokens.peek().starts_with('$')) {
+  constexpr int kMostWork = 8;  // enough to lay out the arguments of a printf
+  bool asserts = false;
+  for (int depth = 0, work = 0; work <= kMostWork;) {
     const std::string_view word = tokens.next();
-    if (word == ".loc") {
-      tokens.rest_of_line(word);
-    } else {
-      while (!tokens.peek().empty() && tokens.peek() != "}" && !tokens.accept(word.starts_with('$') ? ":" : ";"))
-        tokens.next();
+    depth += word == "{" ? 1 : word == "}" ? -1 : 0;
+    if (word == "ret" || word == "exit" || depth == 0) return work == 0 || asserts;
+    if (word == "trap" || word == "brkpt") return true;
+    if (word.empty() || word == "@" || word == "bra" || word == "brx") return false;
+    if (word == ".loc") tokens.rest_of_line(word);
+    if (word == ".loc" || word == "{" || word == "}" || tokens.accept(":")) continue;
+    bool is_move = word.starts_with('.') || word == "mov" || word == "cvta" || tokens.peek() == ".param";
+    for (; !tokens.peek().empty() && !tokens.accept(";"); tokens.next()) {
+      asserts |= tokens.peek() == "__assertfail";
+      is_move |= tokens.peek() == "__assertfail" || tokens.peek() == "vprintf";
     }
+    if (word == "call" && !is_move) return false;
+    work += is_move ? 0 : 1;
   }
-  return tokens.peek() == "ret" || tokens.peek() == "exit" || tokens.peek() == "trap" || tokens.peek() == "}";
+  return false;
 }
 
 /// Reads what follows `.entry`. Empty for a declaration.

@@ -1,4 +1,4 @@
-#include "read/archive/fast_inflate.hpp"
+#include "read/archive/zip_directory.hpp"
 
 namespace launchcheck {
 

@@ -1,5 +1,3 @@
-#include "read/archive/fast_inflate.hpp"
-
 #include <isa-l/igzip_lib.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/platform.hpp"
+#include "read/archive/zip_directory.hpp"
 
 namespace launchcheck {
 namespace {
