@@ -35,11 +35,12 @@ launchcheck_layer(toolkit launchcheck_read)
 launchcheck_layer(check launchcheck_toolkit)
 launchcheck_layer(packages launchcheck_toolkit)
 launchcheck_layer(advice launchcheck_packages)
+launchcheck_layer(source launchcheck_check)
 launchcheck_layer(compat launchcheck_check launchcheck_advice)
 launchcheck_layer(doctor launchcheck_compat)
 launchcheck_layer(registers launchcheck_check)
 launchcheck_layer(explain launchcheck_doctor)
-launchcheck_layer(report launchcheck_explain launchcheck_registers)
+launchcheck_layer(report launchcheck_explain launchcheck_registers launchcheck_source)
 launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
 # Each of these holds a heavy library that the rest of its layer should not see.
@@ -50,6 +51,8 @@ target_compile_options(launchcheck_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 launchcheck_embed(launchcheck_hardware data architectures.csv clusters.csv drivers.csv errors.csv examples.csv gpus.csv
                   host_cpus.csv toolkits.csv cloud_instances.csv vgpu_boards.csv)
 launchcheck_embed(launchcheck_toolkit src/toolkit triton_recompile.py)
+launchcheck_embed(launchcheck_source src/source probe.txt)
+launchcheck_embed(launchcheck_source data device_queries.csv)
 launchcheck_embed(launchcheck_compat data special_files.csv)
 launchcheck_embed(launchcheck_packages data cuda_libraries.csv package_builds.csv package_conflicts.csv packages.csv
                   runtime_compilers.csv)
@@ -61,6 +64,7 @@ launchcheck_embed(launchcheck_report src/report/page page.html page.css widgets.
 target_include_directories(launchcheck_hardware PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_include_directories(launchcheck_report PUBLIC include)
 target_compile_definitions(launchcheck_report PUBLIC LAUNCHCHECK_OWN_SOURCE)
+target_compile_definitions(launchcheck_source PRIVATE LAUNCHCHECK_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(launchcheck_cli PRIVATE LAUNCHCHECK_VERSION="${PROJECT_VERSION}")
 
 add_executable(launchcheck src/main.cpp)

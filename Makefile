@@ -103,6 +103,7 @@ bench: all frameworks
 	$(PYTHON) bench/dry_import.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/dry_files.py --launchcheck $(abspath $(PROGRAM))
 	$(PYTHON) bench/doctor.py --launchcheck $(PROGRAM)
+	$(PYTHON) bench/source_check.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/growth.py --launchcheck $(PROGRAM)
 	$(if $(WHEEL),$(PYTHON) bench/wheel.py --launchcheck $(PROGRAM) $(WHEEL))
 	$(PYTHON) bench/reading.py --launchcheck $(PROGRAM)

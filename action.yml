@@ -8,7 +8,9 @@ inputs:
   gpus:
     description: The GPUs, such as T4, RTX 4090, sm_89 or all; one a line, or with commas.
   files:
-    description: Binaries, wheels, folders or build logs to check; one path or glob a line.
+    description: Source files, binaries, wheels, folders or build logs to check; one path or glob a line.
+  compile-commands:
+    description: A build folder or its compile_commands.json. With no files, the launches in all its CUDA files are checked.
   launches:
     description: Launch tables; one path or glob a line.
   dry-run:
@@ -66,6 +68,7 @@ runs:
       env:
         INPUT_GPUS: ${{ inputs.gpus }}
         INPUT_FILES: ${{ inputs.files }}
+        INPUT_COMPILE_COMMANDS: ${{ inputs.compile-commands }}
         INPUT_LAUNCHES: ${{ inputs.launches }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_MIN_COVERAGE: ${{ inputs.min-coverage }}

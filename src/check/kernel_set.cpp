@@ -310,8 +310,11 @@ std::vector<KernelHandle> KernelSet::best_fitting(const std::string& pattern, co
 std::vector<KernelHandle> KernelSet::find(const std::string& pattern) const {
   auto found = find_if_present(pattern);
   if (!found.empty()) return found;
-  if (entries_.empty())
-    fail("{}: there are no kernels, only device functions or data", inputs_.front().modules.front().file);
+  if (const Input& first = inputs_.front(); entries_.empty()) {
+    fail("{}: there are no kernels, only device functions or data", !first.modules.empty() ? first.modules.front().file
+                                                                    : first.compiled_with  ? first.compiled_with->file
+                                                                                           : "the input");
+  }
   std::set<std::string> names;
   for (const Entry& entry : entries_) names.insert(function_name(entry.kernel->name));
   fail("{}", no_match_message(pattern, {names.begin(), names.end()}));

@@ -107,7 +107,7 @@ class LaunchCollector {
   /// This machine's GPUs and driver, else the GPUs that the code was built for.
   std::vector<GpuHandle> default_gpus(Scenario& asked) {
     if (!machine_) {
-      machine_ = this_machine();
+      machine_ = request_.asks_this_machine ? this_machine() : Machine{};
       warnings_.insert(warnings_.end(), machine_->warnings.begin(), machine_->warnings.end());
     }
     std::vector<GpuHandle> gpus = machine_->gpus;

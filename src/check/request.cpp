@@ -24,7 +24,8 @@ class KernelFinder {
     if (inputs.empty()) return;
     std::set<std::string> patterns;
     for (const auto& launch : launches) {
-      if (!launch.front().recorded) patterns.insert(launch.front().named.symbol);
+      const KernelName& named = launch.front().named;
+      launch.front().recorded ? recorded_.insert(named.kernel) : patterns.insert(named.symbol);
     }
     inputs_.emplace(inputs, gpus_, std::vector(patterns.begin(), patterns.end()), binaries_.forces_jit());
     std::uint64_t checks = 0;
@@ -59,6 +60,7 @@ class KernelFinder {
         warnings.push_back(formatted<std::string>(pattern, list_in_words({names.begin(), names.end()}, 5)));
     };
     warn(not_in_inputs_, "not in the INPUT, so checked as recorded: {}");
+    warn(changed_, "its parameters have changed since it was recorded, so it is checked as it is now: {}");
     warn(libraries_, "launches by {} are not checked on other GPUs, for which it would choose other kernels");
     warn(namesakes_, "several kernels have this name, so its recorded launches are checked with each: {}");
     warn(not_in_image_, "not in the image that the GPU loads, so checked only if --kernel names it: {}");
@@ -76,10 +78,21 @@ class KernelFinder {
       kernels = at_origin(launch, [&] { return inputs_->find(pattern); });
     } else if (auto kernel = pattern.empty() ? nullptr : same_kernel_in(*inputs_, pattern)) {
       kernels = with_namesakes(*inputs_, kernel);
-    } else {
+    } else if (kernels = with_other_parameters(launch.named.kernel); kernels.empty()) {
       not_in_inputs_.insert(function_name(launch.named.kernel));
     }
     asked_[&*inputs_].insert(kernels.begin(), kernels.end());
+    return kernels;
+  }
+
+  /// A kernel that has gained or lost a parameter since it was recorded is still the one that the launch means.
+  std::vector<KernelHandle> with_other_parameters(const std::string& recorded) {
+    const auto without_parameters = [](const std::string& name) { return name.substr(0, name.rfind('(')); };
+    auto kernels = recorded.empty() ? std::vector<KernelHandle>() : inputs_->find_if_present(function_name(recorded));
+    std::erase_if(kernels, [&](const KernelHandle& kernel) {
+      return without_parameters(kernel->name) != without_parameters(recorded) || recorded_.contains(kernel->name);
+    });
+    if (!kernels.empty()) changed_.insert(function_name(recorded));
     return kernels;
   }
 
@@ -149,7 +162,7 @@ class KernelFinder {
   std::map<std::pair<std::string, bool>, std::vector<KernelHandle>> matches_;
   std::map<std::pair<std::string, std::string>, std::vector<KernelHandle>> from_binaries_;
   std::map<KernelSet*, std::set<KernelHandle>> asked_;
-  std::set<std::string> not_in_inputs_, not_in_image_, libraries_, namesakes_;
+  std::set<std::string> not_in_inputs_, not_in_image_, libraries_, namesakes_, recorded_, changed_;
   Scenarios scenarios_;
 };
 

@@ -18,6 +18,7 @@ struct Request {
   Scenario settings;  ///< with no GPU or kernel yet
   std::vector<std::string> kernel_patterns;
   std::vector<GpuHandle> gpus;
+  bool asks_this_machine = true;  ///< for its GPUs, where none is named
 };
 
 /// GPU names separated by commas.

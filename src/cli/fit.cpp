@@ -28,7 +28,7 @@ int run_fit(const Arguments& arguments) {
   const Request request = request_from(arguments, warnings);
   const std::string& path = arguments.operands.front();
   std::optional<SourceBuild> source;
-  if (is_cuda_source(path)) source = source_build(path, source_options_from(arguments));
+  if (is_cuda_source(path, source_options_from(arguments))) source = source_build(path, source_options_from(arguments));
   const Fit fit = find_fit(request, source, warnings);
 
   const FitOption* patched = fit.patched();

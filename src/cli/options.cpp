@@ -44,7 +44,8 @@ Option registered_only_option() {
 
 std::vector<Option> source_options() {
   return {{"flags", "FLAGS", "nvcc flags for a .cu INPUT, such as \"-Iinclude -DN=4\"", "Source", true},
-          {"compile-commands", "FILE", "Take its flags from here; by default, the nearest one", "Source"}};
+          {"compile-commands", "FILE",
+           "Take its flags from here (default: the nearest); with no INPUT, `check` takes every file", "Source"}};
 }
 
 std::vector<Option> launch_options() {

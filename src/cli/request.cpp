@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "hardware/gpu_search.hpp"
 #include "hardware/host_cpu.hpp"
+#include "model/launch_site.hpp"
 #include "read/file_kind.hpp"
 #include "read/text/baseline.hpp"
 #include "read/text/columns.hpp"
@@ -70,9 +71,8 @@ std::vector<GpuHandle> named_or_described(const std::string& value) {
   return described[value] = gpus;
 }
 
-/// For the GPUs named; else this machine's; else the targets in the flags; else nvcc's default.
-Input compiled(const std::string& path, const SourceOptions& options, const std::vector<LaunchTable>& tables) {
-  const SourceBuild build = source_build(path, options);
+/// The GPUs named; else this machine's; else none.
+std::vector<Capability> gpus_to_compile_for(const SourceOptions& options, const std::vector<LaunchTable>& tables) {
   std::set<Capability> gpus(options.gpus.begin(), options.gpus.end());
   const auto add = [&](const std::vector<GpuHandle>& more) {
     for (const GpuHandle& gpu : more) gpus.insert(gpu->arch.capability);
@@ -85,10 +85,37 @@ Input compiled(const std::string& path, const SourceOptions& options, const std:
     }
   }
   if (gpus.empty()) add(this_machine().gpus);
-  if (gpus.empty()) {
-    for (const CodeTarget& target : build.targets) gpus.insert(target.capability);
-  }
-  return compile_source(build, {gpus.begin(), gpus.end()});
+  return {gpus.begin(), gpus.end()};
+}
+
+/// With no GPU, for the targets in the flags, or else nvcc's default.
+Input compiled(const std::string& path, const SourceOptions& options, const std::vector<LaunchTable>& tables) {
+  const SourceBuild build = source_build(path, options);
+  auto gpus = gpus_to_compile_for(options, tables);
+  std::set<Capability> own;
+  for (const CodeTarget& target : build.targets) own.insert(target.capability);
+  if (gpus.empty()) gpus.assign(own.begin(), own.end());
+  return compile_source(build, gpus);
+}
+
+void show_flags(const Input& input) {
+  if (input.compiled_with) std::fprintf(stderr, "note: %s\n", printable(describe_flags(*input.compiled_with)).c_str());
+}
+
+/// Takes the source files out of `paths`. Their launches are read unless the command line describes its own.
+std::optional<Project> project_in(std::vector<std::string>& paths, const Arguments& arguments, const Request& request) {
+  ProjectOptions options{source_options_from(arguments)};
+  const bool is_whole_project = paths.empty() && arguments.has("compile-commands");
+  const auto sources_start = std::stable_partition(
+      paths.begin(), paths.end(), [&](const std::string& path) { return !is_cuda_source(path, options.source); });
+  const std::vector<std::string> sources(sources_start, paths.end());
+  paths.erase(sources_start, paths.end());
+  if (sources.empty() && !is_whole_project) return std::nullopt;
+  options.source.gpus = gpus_to_compile_for(options.source, request.tables);
+  options.reads_launches = request.tables.empty() && std::ranges::none_of(columns(), [&](const Column& column) {
+                             return column.group == Column::Group::kLaunch && arguments.has(option_name(column));
+                           });
+  return read_project(sources, options);
 }
 
 }  // namespace
@@ -135,20 +162,19 @@ SourceOptions source_options_from(const Arguments& arguments) {
 std::vector<Input> read_inputs(const std::vector<std::string>& paths, const Arguments& arguments, Warnings& warnings,
                                const std::vector<LaunchTable>& tables) {
   const CodeScope scope = arguments.has("registered-only") ? CodeScope::kRegistered : CodeScope::kAll;
+  const SourceOptions options = source_options_from(arguments);
   std::vector<Input> inputs;
   for (const auto& path : paths) {
-    inputs.push_back(is_cuda_source(path) ? compiled(path, source_options_from(arguments), tables)
-                                          : read_input(path, scope));
+    inputs.push_back(is_cuda_source(path, options) ? compiled(path, options, tables) : read_input(path, scope));
     std::ranges::copy(inputs.back().warnings, std::back_inserter(warnings));
     // Now, as an error such as "no kernel matches" may follow from what is lost.
     if (inputs.back().incomplete) show_warnings(inputs.back().warnings);
-    if (const auto& used = inputs.back().compiled_with)
-      std::fprintf(stderr, "note: %s\n", printable(describe_flags(*used)).c_str());
+    show_flags(inputs.back());
   }
   return inputs;
 }
 
-Request request_from(const Arguments& arguments, Warnings& warnings) {
+Request request_from(const Arguments& arguments, Warnings& warnings, std::optional<Project>* project) {
   if (std::ranges::count(files_read(arguments), "-") > 1) fail("standard input can be read only once");
   Request request{.settings = settings_from(arguments),
                   .kernel_patterns = arguments.values("kernel"),
@@ -168,7 +194,17 @@ Request request_from(const Arguments& arguments, Warnings& warnings) {
         request.tables.emplace_back(read_launch_table(path == "-" ? "standard input" : path, read_file(path)));
     warnings.insert(warnings.end(), table.warnings.begin(), table.warnings.end());
   }
+  if (project != nullptr) *project = project_in(inputs, arguments, request);
   request.inputs = read_inputs(inputs, arguments, warnings, request.tables);
+  if (project == nullptr || !*project) return request;
+  for (const SourceFile& file : (*project)->files) {
+    request.inputs.push_back(file.input);
+    for (const std::string& warning : file.input.warnings) {
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    }
+    if (file.input.incomplete) show_warnings(file.input.warnings);
+    if (!arguments.operands.empty()) show_flags(file.input);
+  }
   return request;
 }
 

@@ -12,6 +12,7 @@
 #include "check/verdicts.hpp"
 #include "cli/command.hpp"
 #include "cli/options.hpp"
+#include "source/project.hpp"
 #include "toolkit/nvcc.hpp"
 
 namespace launchcheck {
@@ -28,7 +29,8 @@ SourceOptions source_options_from(const Arguments& arguments);
 /// A .cu file is compiled for the GPUs that the options or `tables` name.
 std::vector<Input> read_inputs(const std::vector<std::string>& paths, const Arguments& arguments, Warnings& warnings,
                                const std::vector<LaunchTable>& tables = {});
-Request request_from(const Arguments& arguments, Warnings& warnings);
+/// With `project`, source files are compiled as their build does it, and their launches are put there.
+Request request_from(const Arguments& arguments, Warnings& warnings, std::optional<Project>* project = nullptr);
 
 void refuse_to_overwrite_input(const Arguments& arguments, std::string_view option, const std::string& path);
 void refuse_same_file_as_output(const Arguments& arguments, std::string_view option);
@@ -44,7 +46,9 @@ inline Option strict_option() { return {"strict", "", "Warnings and unknown verd
 
 /// True if --strict is given, and there is a warning or an unknown verdict.
 inline bool fails_strictly(const Arguments& arguments, const Verdicts& verdicts, bool has_warnings) {
-  const auto is_doubtful = [](const Outline& verdict) { return !verdict.launches || verdict.rule; };
+  const auto is_doubtful = [](const Outline& verdict) {
+    return verdict.rule || (!verdict.launches && (verdict.site == nullptr || verdict.site->accepted.none()));
+  };
   return arguments.has("strict") && (has_warnings || std::ranges::any_of(verdicts.outlines(), is_doubtful));
 }
 

@@ -4,6 +4,7 @@
 
 #include "hardware/cuda_errors.hpp"
 #include "model/fixes/fixes.hpp"
+#include "model/launch_site.hpp"
 #include "model/rules/rules.hpp"
 
 namespace launchcheck {
@@ -75,6 +76,7 @@ Verdict check(const Scenario& scenario, Fixes fixes, FitElsewhere* elsewhere) {
   std::ranges::stable_sort(verdict.findings, {}, &Finding::severity);
   FitElsewhere own;
   if (fixes == Fixes::kWith) add_fixes(at, tally, verdict.findings, elsewhere != nullptr ? *elsewhere : own);
+  if (scenario.site) weigh_site(at, verdict);
   return verdict;
 }
 

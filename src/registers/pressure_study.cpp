@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "model/allocation.hpp"
 #include "model/situation.hpp"
+#include "read/demangle.hpp"
 
 namespace launchcheck {
 namespace {
@@ -61,6 +62,14 @@ void complete_study(PressureStudy& study, const KernelSet& kernels) {
   study.profile = in_context(scenario.kernel->file, [&] {
     return profile_pressure(image_behind(kernels, scenario), scenario.kernel->symbol, at.arch.capability);
   });
+  // A kernel is given the registers of the hungriest function that is linked to it.
+  for (const std::string& function : scenario.kernel->calls.linked_functions) {
+    if (at.build->info.unlinked || at.source != CodeSource::kCubin) break;
+    PressureProfile callee = profile_pressure(image_behind(kernels, scenario), function, at.arch.capability);
+    if (callee.peak_live <= study.profile.peak_live) continue;
+    study.profile = std::move(callee);
+    study.linked_function = demangle(function);
+  }
   if (!at.block_is_valid()) return;
   const auto budget = most_registers(at.arch, at.threads().value_or(1));
   const auto beyond_peak = std::max<std::int64_t>(at.resources.regs.value_or(0) - study.profile.peak_live, 0);

@@ -15,6 +15,7 @@ struct PressureStudy {
   std::optional<std::int64_t> budget;  ///< the registers that a thread of the given block may have
   /// The budget as a count of live registers: less those that the compiler allocated beyond the peak.
   std::optional<std::int64_t> live_budget;
+  std::string linked_function;  ///< if the profile is of a function that the kernel calls, and not of the kernel
 };
 
 struct Pressure {

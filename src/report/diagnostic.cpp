@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "hardware/cuda_errors.hpp"
+#include "model/launch_site.hpp"
 
 namespace launchcheck {
 namespace {
@@ -44,6 +45,10 @@ void append_place(SpanLines& lines, const Verdict& verdict, const std::string& s
   } else {
     lines.push_back({{"  --> ", Tone::kHint}, subject + ","});
     lines.push_back({"      " + launch});
+  }
+  if (const auto& site = verdict.scenario.site) {
+    lines.push_back({{"   at ", Tone::kHint}, describe_location(site->location)});
+    if (!site->source_line.empty()) lines.push_back({{"    | ", Tone::kHint}, shortened(site->source_line, 160)});
   }
   if (!verdict.entry().empty()) lines.push_back({{"   in ", Tone::kHint}, verdict.entry()});
   if (verdict.sighting) append_sighting(lines, *verdict.sighting);
@@ -153,7 +158,8 @@ SpanLines diagnostic_of(const Verdict& verdict, const std::string& shown_name) {
   SpanLines lines;
   const bool unexplained = verdict.fails() && !verdict.cause();
   const bool only_an_opt_in = verdict.sighting && !verdict.scenario.launch.grid && !verdict.findings.empty();
-  const bool starts_with_finding = verdict.fails() || only_an_opt_in || verdict.rescued_from;
+  const bool starts_with_finding =
+      verdict.fails() || (verdict.scenario.site && !verdict.findings.empty()) || only_an_opt_in || verdict.rescued_from;
   if (unexplained) {
     lines.push_back({{"error", Tone::kBad}, {": " + describe_error(verdict.errors), Tone::kStrong}});
     append_place(lines, verdict, shown_name);

@@ -126,6 +126,9 @@ void print_pressure_advice(Terminal& terminal, const PressureStudy& study) {
   const auto say = [&](const char* label, const std::string& text) { terminal.line({{label, Tone::kHint}, text}); };
   const auto regs = study.verdict.resources.regs.value_or(0);
   terminal.gap();
+  if (!study.linked_function.empty())
+    say("note: ", formatted("these are the lines of `{}`, which the kernel calls and which sets its count",
+                            study.linked_function));
   if (study.budget && study.live_budget) {
     say("note: ", formatted("| marks {} live: the budget of {}, less {} that the compiler allocates beyond the peak",
                             *study.live_budget, *study.budget, *study.budget - *study.live_budget));

@@ -5,6 +5,7 @@
 #include "advice/sentences.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/launch_site.hpp"
 #include "report/excerpt.hpp"
 #include "report/kernel_names.hpp"
 #include "report/verdicts.hpp"
@@ -70,23 +71,12 @@ std::string sarif_text(std::string_view text) {
   return result;
 }
 
-/// The launching line, else the table's row, else the input. Code scanning refuses a result with no place.
-SourceLocation sarif_place(const Verdict& verdict) {
-  if (verdict.sighting && verdict.sighting->location) return *verdict.sighting->location;
-  const std::string& origin = verdict.scenario.origin;
-  if (const auto colon = origin.rfind(':'); colon != std::string::npos) {
-    return {origin.substr(0, colon), static_cast<int>(to_count(origin.substr(colon + 1)).value_or(1))};
-  }
-  const auto& kernel = verdict.scenario.kernel;
-  return {kernel && !kernel->file.empty() ? kernel->file : "command-line"};
-}
-
 void write_sarif_result(JsonWriter& json, const Verdict& verdict, const Finding& finding, KernelNames& names) {
   const std::string launch = describe_launch(verdict.scenario.launch);
   std::string text = formatted("{}{}: {}.", describe_subject(verdict, names.shown(verdict.kernel)),
                                launch.empty() ? "" : ", " + launch, finding.message);
   if (!finding.fixes.empty()) text += formatted(" Fix: {}.", advice_for(finding.fixes.front()));
-  const SourceLocation place = sarif_place(verdict);
+  const SourceLocation place = place_of(verdict);  // code scanning refuses a result with none
   json.new_line()
       .open_object()
       .field("ruleId", name_of(finding.rule))
@@ -112,7 +102,8 @@ void write_sarif_result(JsonWriter& json, const Verdict& verdict, const Finding&
   json.close_object();
   json.key("partialFingerprints")
       .open_object()
-      .field("launch/v1", formatted("{} {} {}", verdict.symbol, verdict.scenario.gpu->label(), launch))
+      .field("launch/v1", formatted("{} {} {}{}", verdict.symbol, verdict.scenario.gpu->label(), launch,
+                                    verdict.scenario.site ? " " + place.function : ""))
       .close_object()
       .close_object();
 }
@@ -154,6 +145,18 @@ void for_each_sarif_result(const Verdicts& verdicts, std::vector<std::string>& n
 }
 
 }  // namespace
+
+SourceLocation place_of(const Verdict& verdict) {
+  if (verdict.scenario.site) return verdict.scenario.site->location;
+  if (verdict.sighting && verdict.sighting->location) return *verdict.sighting->location;
+  const std::string& origin = verdict.scenario.origin;
+  if (const auto colon = origin.rfind(':'); colon != std::string::npos) {
+    return {origin.substr(0, colon), static_cast<int>(to_count(origin.substr(colon + 1)).value_or(1))};
+  }
+  const auto& kernel = verdict.scenario.kernel;
+  if (kernel && kernel->defined_at) return *kernel->defined_at;
+  return {kernel && !kernel->file.empty() ? kernel->file : "command-line"};
+}
 
 void write_sarif(Output& output, const Verdicts& verdicts, const std::vector<std::string>& warnings) {
   JsonWriter json;

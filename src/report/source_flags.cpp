@@ -7,7 +7,8 @@ namespace launchcheck {
 std::string describe_flags(const SourceFlags& source) {
   const std::string flags = source.flags.empty() ? "no flags" : formatted("`{}`", join(source.flags, " "));
   if (!source.compile_commands.empty())
-    return formatted("{}: compiled with {}, following {}", source.file, flags, source.compile_commands);
+    return formatted("{}: compiled {}with {}, following {}", source.file,
+                     source.compiler.empty() ? "" : "by " + source.compiler + " ", flags, source.compile_commands);
   if (!source.flags.empty()) return formatted("{}: compiled with {}", source.file, flags);
   return source.file + ": compiled with no flags, as no compile_commands.json names it; give its build's with --flags";
 }

@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "check/saved_launch.hpp"
+#include "model/launch_site.hpp"
 #include "read/text/columns.hpp"
 #include "report/public_verdict.hpp"
 #include "report/verdicts.hpp"
@@ -39,6 +40,12 @@ void write_sighting(JsonWriter& json, const Sighting& sighting) {
   if (!sighting.remark.empty()) json.field("remark", sighting.remark);
 }
 
+std::vector<std::string> open_value_names(const Verdict& verdict) {
+  std::vector<std::string> names;
+  for (const OpenValue& value : open_values(verdict)) names.emplace_back(kInputNames[value.input]);
+  return names;
+}
+
 void write_verdict(JsonWriter& json, const Verdict& verdict) {
   const Scenario& scenario = verdict.scenario;
   const api::Verdict result = plain_result(verdict);
@@ -56,6 +63,12 @@ void write_verdict(JsonWriter& json, const Verdict& verdict) {
   write_launch(json, scenario.launch);
   if (scenario.kernel) json.text_or_null("file", scenario.kernel->file);
   if (verdict.sighting) write_sighting(json, *verdict.sighting);
+  if (scenario.site) {
+    write_location(json, "location", scenario.site->location);
+    json.field("depends_on_input", open_value_names(verdict));
+    if (scenario.site->from_device) json.field("from_device", true);
+    if (scenario.site->accepted.any()) json.field("accepted", true);
+  }
   if (!scenario.origin.empty()) json.field("row", scenario.origin);
   write_findings(json, verdict.findings);
   json.field("thresholds", verdict.thresholds).close_object();
@@ -74,7 +87,7 @@ std::string result_text(const auto& value) { return cell_text(value); }
 std::string result_text(const std::optional<int>& code) { return number_or(code, ""); }
 std::string result_text(const std::optional<double>& share) { return share ? formatted("{:.4f}", *share) : ""; }
 
-Cells verdict_cells(const Verdict& verdict) {
+Cells verdict_cells(const Verdict& verdict, bool with_site) {
   const Finding* first = verdict.findings.empty() ? nullptr : &verdict.findings.front();
   const api::Verdict result = plain_result(verdict);
   Cells cells;
@@ -86,6 +99,10 @@ Cells verdict_cells(const Verdict& verdict) {
                 {"message", first != nullptr ? first->message : join(verdict.thresholds, "; ")},
                 {"fix", first != nullptr && !first->fixes.empty() ? advice_for(first->fixes.front()) : ""}});
   std::ranges::move(launch_cells(verdict), std::back_inserter(cells));
+  if (!with_site) return cells;
+  const auto& site = verdict.scenario.site;
+  cells.emplace_back("location", site ? describe_line(site->location) : "");
+  cells.emplace_back("depends_on_input", join(open_value_names(verdict), " "));
   return cells;
 }
 
@@ -141,16 +158,17 @@ void write_verdicts(JsonWriter& json, Output& output, const std::vector<Verdict>
 }
 
 void write_check_json(Output& output, const VerdictSource& verdicts, const std::vector<Input>& inputs,
-                      const std::vector<std::string>& warnings) {
+                      const std::vector<std::string>& warnings, const SiteCount* sites) {
   JsonWriter json;
   write_each_verdict(json.open_document(), output, verdicts, "verdicts");
   write_sources(json, inputs);
+  if (sites != nullptr) write_site_count(json, *sites);
   output.write(json.field("warnings", warnings).close_document().take());
 }
 
-void write_verdicts_csv(Output& output, const VerdictSource& verdicts) {
-  output.write(heading_line(verdict_cells({})));
-  verdicts([&](const Verdict& verdict) { output.write(value_line(verdict_cells(verdict))); });
+void write_verdicts_csv(Output& output, const VerdictSource& verdicts, bool with_sites) {
+  output.write(heading_line(verdict_cells({}, with_sites)));
+  verdicts([&](const Verdict& verdict) { output.write(value_line(verdict_cells(verdict, with_sites))); });
 }
 
 }  // namespace launchcheck

@@ -4,6 +4,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "check/triage.hpp"
+#include "model/launch_site.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {
@@ -21,7 +22,9 @@ void print_others(Terminal& terminal, const Verdicts& verdicts, const VerdictLis
     const Verdict other = verdicts.whole(*group[i + 1]);
     const std::string name = other.entry().empty() ? terminal.names().shown(other.kernel, 48) : other.entry();
     const std::string kernel = name.empty() ? "" : formatted("`{}` on ", name);
-    names[i] = other.scenario.origin.empty() ? kernel + other.scenario.gpu->name : other.scenario.origin;
+    names[i] = other.scenario.site ? describe_line(other.scenario.site->location) + " on " + other.scenario.gpu->name
+               : other.scenario.origin.empty() ? kernel + other.scenario.gpu->name
+                                               : other.scenario.origin;
   }
   std::size_t named = kNamed;
   while (named > 1 && display_width(plain_text({remark_line("also", list_in_words(names, named))})) > kLongestLine)
@@ -104,9 +107,14 @@ void print_tally(Terminal& terminal, const std::vector<Outline>& verdicts, bool 
   std::string text =
       formatted("{} checked: {} fail, {} fit", verdicts.size(), failures, std::ssize(verdicts) - failures - unknowns);
   const auto conditional = std::ranges::count_if(verdicts, &Outline::is_conditional);
-  if (conditional > 0) text += formatted(" ({} only within a limit on what was not given)", conditional);
-  if (unknowns > 0) text += formatted(", {} unknown", unknowns);
-  terminal.gap();
+  const bool has_sites = std::ranges::any_of(verdicts, &Outline::site);
+  if (conditional > 0)
+    text += formatted(" ({} only within a limit on {})", conditional, has_sites ? "the input" : "what was not given");
+  const auto accepted = std::ranges::count_if(verdicts, [](const Outline& verdict) {
+    return !verdict.launches && verdict.site != nullptr && verdict.site->accepted.any();
+  });
+  if (accepted > 0) text += formatted(", {} accepted", accepted);
+  if (unknowns > accepted) text += formatted(", {} unknown", unknowns - accepted);
   terminal.line({{text, failures > 0 ? Tone::kBad : Tone::kStrong}, cut ? "; --all shows each one" : ""});
 }
 
@@ -128,7 +136,7 @@ void print_worst(Terminal& terminal, const Verdicts& verdicts) {
   print_findings(terminal, verdicts, worst_first(verdicts), false);
 }
 
-void print_verdicts(Terminal& terminal, const Verdicts& all, bool everything) {
+void print_verdicts(Terminal& terminal, const Verdicts& all, bool everything, const SiteCount* sites) {
   const auto& verdicts = all.outlines();
   const auto like_first = [&](const Outline& verdict) {
     return verdict.kernel == verdicts[0].kernel && verdict.origin_hash == verdicts[0].origin_hash;
@@ -139,6 +147,8 @@ void print_verdicts(Terminal& terminal, const Verdicts& all, bool everything) {
   if (!verdicts.empty() && std::ranges::all_of(verdicts, &Outline::is_survey)) {
     cut = print_largest_blocks(terminal, verdicts, sorted, everything);
     cut |= print_findings(terminal, all, sorted, everything);
+  } else if (sites != nullptr && !everything) {
+    cut = print_findings(terminal, all, sorted, false);
   } else if (everything || verdicts.size() <= kMostInFull) {
     for (const Outline& verdict : verdicts) print_diagnostic(terminal, all.whole(verdict));
   } else {
@@ -146,7 +156,14 @@ void print_verdicts(Terminal& terminal, const Verdicts& all, bool everything) {
     print_findings(terminal, all, sorted, false);
     cut = true;
   }
-  if (verdicts.size() != 1) print_tally(terminal, verdicts, cut);
+  if (sites != nullptr) {
+    print_site_summary(terminal, all, *sites, everything);
+    return print_tally(terminal, verdicts, cut);
+  }
+  if (verdicts.size() != 1) {
+    terminal.gap();
+    print_tally(terminal, verdicts, cut);
+  }
   const auto fits = [&](const Outline& verdict) {
     return verdict.launches == true && all.whole(verdict).scenario.launch.block;
   };

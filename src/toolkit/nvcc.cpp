@@ -24,31 +24,27 @@ struct TargetOutOfReach : Error {
   using Error::Error;
 };
 
-/// A cubin, with the spill bytes that only the compiler's output states.
+using SpillBytes = std::map<std::pair<std::optional<CodeTarget>, std::string>, std::optional<std::int64_t>>;
+
 class CompiledImage : public ImageSource {
  public:
-  CompiledImage(Image cubin, const std::string& log) : cubin_(std::move(cubin)) {
-    for (const Module& module : read_build_log("nvcc", log).value_or(Input()).modules) {
-      for (const Image& image : module.images) {
-        for (const KernelEntry& kernel : image.load().kernels)
-          spill_bytes_[kernel.symbol] = kernel.resources.spill_bytes;
-      }
-    }
-  }
+  CompiledImage(Image cubin, std::shared_ptr<const SpillBytes> spills)
+      : cubin_(std::move(cubin)), spills_(std::move(spills)) {}
 
   ImageContent load(const ImageInfo& /*header*/) const override {
     ImageContent content = cubin_.load();
     for (KernelEntry& kernel : content.kernels) {
-      if (const auto found = spill_bytes_.find(kernel.symbol); found != spill_bytes_.end())
+      if (const auto found = spills_->find({content.info.target, kernel.symbol}); found != spills_->end())
         kernel.resources.spill_bytes = found->second;
     }
     return content;
   }
   std::string code() const override { return cubin_.source->code(); }
+  std::string ptxas_options() const override { return cubin_.source->ptxas_options(); }
 
  private:
   Image cubin_;
-  std::map<std::string, std::optional<std::int64_t>> spill_bytes_;
+  std::shared_ptr<const SpillBytes> spills_;
 };
 
 std::string target_flag(const SourceBuild& build, Capability gpu) {
@@ -75,52 +71,99 @@ struct NvccOutput {
   std::string log;
 };
 
-/// `gpu` is empty for nvcc's default target.
-NvccOutput run_nvcc(const SourceBuild& build, const std::string& file, std::optional<Capability> gpu,
-                    const std::string& phase, const std::vector<std::string>& last_flags) {
-  static const auto compilers = find_tools("nvcc");
-  if (compilers.empty())
+std::vector<std::string> compilers_for(const SourceBuild& build) {
+  static const auto found = find_tools("nvcc");
+  if (build.compiler.empty() && found.empty())
     fail("{}: source needs nvcc; put it on PATH, set CUDA_HOME, or `pip install nvidia-cuda-nvcc`", build.path);
-  const TemporaryFolder folder;
-  require_inert_path(folder.path(), "set TMPDIR to another folder");
-  require_inert_path(file, "rename the file or its folder");
-  require_inert_path(environment("NVCC_CCBIN"), "set NVCC_CCBIN to another path");
-  std::vector<std::string> flags = build.flags;
-  flags.insert(flags.end(), last_flags.begin(), last_flags.end());
-  in_context(build.path, [&] {
-    require_inert_flags(flags);
-    require_inert_flags(build.ambient_flags);
-  });
-  for (const auto& compiler : compilers) {
-    require_inert_path(compiler, "put another nvcc first on PATH");
-    std::vector<std::string> command{compiler, phase, "-Xptxas=-v", "-o", folder.path("product"), file};
-    if (std::ranges::count(build.flags, "-G") == 0) command.emplace_back("-lineinfo");
-    if (gpu) command.push_back(target_flag(build, *gpu));
-    command.insert(command.end(), flags.begin(), flags.end());
-    const auto [status, log] = platform::run_process(command, build.directory);
-    if (status == 0) return {read_file(folder.path("product")), log};
-    if (!contains(log, "Unsupported gpu architecture") && !contains(log, "is not defined for option 'gpu-")) {
-      fail("{}: nvcc failed: {}; --flags passes include paths and macros", build.path, complaints_in(log));
-    }
-  }
+  auto compilers = found;
+  if (!build.compiler.empty()) compilers.insert(compilers.begin(), build.compiler);
+  return compilers;
+}
+
+[[noreturn]] void fail_out_of_reach(const SourceBuild& build, std::optional<Capability> gpu) {
   const Architecture* arch = gpu ? find_architecture(*gpu) : nullptr;
   if (arch == nullptr) fail("{}: nvcc does not know the target", build.path);
   throw TargetOutOfReach(formatted("this nvcc cannot build for {}; install CUDA {} to {}", gpu->name(),
                                    arch->first_toolkit.text(), newest_toolkit_for(*arch).text()));
 }
 
+/// `gpu` is empty for nvcc's default target.
+NvccOutput run_phase(const SourceBuild& build, const std::string& file, std::optional<Capability> gpu,
+                     const std::string& phase, const std::vector<std::string>& last_flags) {
+  const auto compilers = compilers_for(build);
+  const TemporaryFolder folder;
+  require_inert_path(folder.path(), "set TMPDIR to another folder");
+  require_inert_path(file, "rename the file or its folder");
+  std::vector<std::string> arguments{phase, "-Xptxas=-v", "-o", folder.path("product"), "-x", "cu", file};
+  if (std::ranges::count(build.flags, "-G") == 0) arguments.emplace_back("-lineinfo");
+  if (gpu) arguments.push_back(target_flag(build, *gpu));
+  for (const auto& compiler : compilers) {
+    try {
+      std::string log = run_nvcc(compiler, build, arguments, last_flags);
+      return {read_file(folder.path("product")), std::move(log)};
+    } catch (const TargetOutOfReach&) {
+      continue;
+    }
+  }
+  fail_out_of_reach(build, gpu);
+}
+
 Image compile_for(const SourceBuild& build, const std::string& file, std::optional<Capability> gpu,
                   const std::vector<std::string>& last_flags = {}) {
-  NvccOutput output = run_nvcc(build, file, gpu, "-cubin", last_flags);
-  const Image cubin = read_input(build.path, std::move(output.product)).modules.front().images.front();
-  return {cubin.info, cubin.size, std::make_shared<CompiledImage>(cubin, output.log)};
+  NvccOutput output = run_phase(build, file, gpu, "-cubin", last_flags);
+  return compiled_module(build.path, std::move(output.product), output.log).images.front();
 }
 
 }  // namespace
 
-bool is_cuda_source(const std::string& path) {
-  std::error_code ignored;
-  return lower(path).ends_with(".cu") && std::filesystem::is_regular_file(path, ignored);
+std::string run_nvcc(const std::string& compiler, const SourceBuild& build, const std::vector<std::string>& arguments,
+                     const std::vector<std::string>& last_flags) {
+  require_inert_path(compiler, "put another nvcc first on PATH");
+  require_inert_path(environment("NVCC_CCBIN"), "set NVCC_CCBIN to another path");
+  std::vector<std::string> command = build.flags;
+  command.insert(command.end(), last_flags.begin(), last_flags.end());
+  in_context(build.path, [&] {
+    require_inert_flags(command);
+    require_inert_flags(build.ambient_flags);
+  });
+  command.insert(command.begin(), arguments.begin(), arguments.end());
+  command.insert(command.begin(), compiler);
+  const auto [status, log] = platform::run_process(command, build.directory);
+  if (status == 0) return log;
+  if (contains(log, "Unsupported gpu architecture") || contains(log, "is not defined for option 'gpu-"))
+    throw TargetOutOfReach(formatted("{}: {} does not know a target: {}", build.path, compiler, complaints_in(log)));
+  fail("{}: nvcc failed: {}; --flags passes include paths and macros", build.path, complaints_in(log));
+}
+
+Module compiled_module(const std::string& path, std::string product, const std::string& log) {
+  const auto spills = std::make_shared<SpillBytes>();
+  const bool names_kernels = contains(log, "Compiling entry function");
+  for (const Module& module : (names_kernels ? read_build_log("nvcc", log) : std::nullopt).value_or(Input()).modules) {
+    for (const Image& image : module.images) {
+      for (const KernelEntry& kernel : image.load().kernels)
+        (*spills)[{image.info.target, kernel.symbol}] = kernel.resources.spill_bytes;
+    }
+  }
+  Module module = read_input(path, std::move(product)).modules.front();
+  for (Image& image : module.images) image.source = std::make_shared<CompiledImage>(image, spills);
+  return module;
+}
+
+CompilerChoice choose_compiler(const SourceBuild& build, const std::vector<Capability>& gpus) {
+  const auto compilers = compilers_for(build);
+  if (!build.compile_commands.empty() || gpus.empty()) return {compilers.front(), build.target_flags};
+  for (const auto& compiler : compilers) {
+    CompilerChoice choice{compiler};
+    const std::string known = platform::run_process({compiler, "--list-gpu-code"}).output;
+    for (const Capability gpu : gpus) {
+      // Before CUDA 11, nvcc has no such list.
+      const bool is_known = !contains(known, "sm_") || std::ranges::count(words(known), gpu.name()) > 0;
+      is_known ? choice.target_flags.push_back(target_flag(build, gpu)) : choice.out_of_reach.push_back(gpu);
+    }
+    if (choice.target_flags.size() > 1) choice.target_flags.emplace_back("--threads=0");
+    if (!choice.target_flags.empty()) return choice;
+  }
+  return in_context(build.path, [&]() -> CompilerChoice { fail_out_of_reach(build, gpus.front()); });
 }
 
 Input compile_source(const SourceBuild& build, const std::vector<Capability>& gpus) {
@@ -139,16 +182,14 @@ Input compile_source(const SourceBuild& build, const std::vector<Capability>& gp
   for (Image& image : module.images) {
     if (!image.source) image = image_in_memory(build.path, {image.info, {}});
   }
-  SourceFlags used{build.path, build.flags, build.compile_commands};
-  used.flags.insert(used.flags.end(), build.ambient_flags.begin(), build.ambient_flags.end());
-  return {.modules = {std::move(module)}, .compiled_with = std::move(used)};
+  return {.modules = {std::move(module)}, .compiled_with = flags_used(build)};
 }
 
 SourceFiles files_of(const SourceBuild& build, const std::set<Capability>& gpus) {
   const std::string file = std::filesystem::absolute(build.path).lexically_normal().generic_string();
   std::error_code ignored;
   SourceFiles files{{file}, {std::filesystem::weakly_canonical(file, ignored).generic_string()}};
-  for (const Capability gpu : gpus) files.add_included(run_nvcc(build, file, gpu, "-E", {}).product, build.directory);
+  for (const Capability gpu : gpus) files.add_included(run_phase(build, file, gpu, "-E", {}).product, build.directory);
   return files;
 }
 

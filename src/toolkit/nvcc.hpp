@@ -18,6 +18,9 @@ struct SourceBuild {
   std::vector<CodeTarget> targets;         ///< those that the flags named
   std::string compile_commands;            ///< the file that gave flags; empty if none did
   std::vector<std::string> ambient_flags;  ///< those that nvcc takes from the environment
+  std::vector<std::string> target_flags;   ///< as they were spelled
+  std::string compiler;                    ///< the build's own nvcc; empty to look for one
+  std::string missing_compiler;            ///< the build's, if it is not at hand or is no nvcc
 };
 
 struct SourceOptions {
@@ -26,11 +29,37 @@ struct SourceOptions {
   std::vector<Capability> gpus;
 };
 
-/// True for a .cu file.
-bool is_cuda_source(const std::string& path);
+/// True for a .cu file, and for a C++ file that its build compiles as CUDA.
+bool is_cuda_source(const std::string& path, const SourceOptions& options);
 
 /// The flags for `path`: those of compile_commands.json, then the command line's. Options files are read.
 SourceBuild source_build(const std::string& path, const SourceOptions& options);
+
+struct ProjectBuilds {
+  std::vector<SourceBuild> cuda;
+  std::vector<std::string> other_files;  ///< of the compilation database, if the options name one
+};
+
+ProjectBuilds source_builds(const std::vector<std::string>& paths, const SourceOptions& options);
+/// All the files of the compilation database that `options` names. Throws Error if none is CUDA.
+ProjectBuilds project_builds(const SourceOptions& options);
+SourceFlags flags_used(const SourceBuild& build);
+
+struct CompilerChoice {
+  std::string compiler;
+  std::vector<std::string> target_flags;
+  std::vector<Capability> out_of_reach;  ///< GPUs that this compiler does not know
+};
+
+/// A file of a build keeps that build's targets. Any other is compiled for `gpus`, or else for its flags' targets.
+CompilerChoice choose_compiler(const SourceBuild& build, const std::vector<Capability>& gpus);
+
+/// Runs nvcc with the build's flags between the two lists, and gives its output. Throws an Error that holds its
+/// complaint.
+std::string run_nvcc(const std::string& compiler, const SourceBuild& build, const std::vector<std::string>& arguments,
+                     const std::vector<std::string>& last_flags);
+/// A cubin or fat binary, with the spill bytes that only nvcc's output states.
+Module compiled_module(const std::string& path, std::string product, const std::string& log);
 
 /// Compiles the device code for each GPU, with line information. Throws an Error that holds nvcc's complaint, or says
 /// what to install.

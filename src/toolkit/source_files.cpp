@@ -9,8 +9,16 @@
 namespace launchcheck {
 namespace {
 
+bool is_installed_header(const std::string& file) {
+  return contains(file, "/site-packages/") || contains(file, "/dist-packages/") || file.starts_with("/usr/include/") ||
+         contains(read_file(file), "pragma GCC system_header");
+}
+
+}  // namespace
+
 /// Clang writes the bytes outside ASCII in octal.
-std::string path_in_marker(std::string_view quoted) {
+std::string LineMarker::file() const {
+  const std::string_view quoted = quoted_file;
   std::string path;
   for (std::size_t i = 0; i < quoted.size(); ++i) {
     if (quoted[i] == '\\' && i + 3 < quoted.size() && is_digit(quoted[i + 1])) {
@@ -23,29 +31,38 @@ std::string path_in_marker(std::string_view quoted) {
   return path;
 }
 
-/// nvcc passes the toolkit's folder with -I, so the preprocessor does not count it among the system's.
-bool is_toolkit_header(const std::filesystem::path& file) {
+bool is_toolkit_header(const std::string& file) {
   std::error_code ignored;
-  for (auto folder = file.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+  for (auto folder = std::filesystem::path(file).lexically_normal().parent_path(); folder.has_relative_path();
+       folder = folder.parent_path()) {
     if (std::filesystem::exists(folder / "cuda_runtime_api.h", ignored)) return true;
   }
   return false;
 }
 
-bool is_installed_header(const std::string& file) {
-  return contains(file, "/site-packages/") || contains(file, "/dist-packages/") || file.starts_with("/usr/include/") ||
-         contains(read_file(file), "pragma GCC system_header");
+std::optional<LineMarker> line_marker_in(std::string_view line) {
+  if (!line.starts_with("# ")) return std::nullopt;
+  line.remove_prefix(2);
+  const auto number = to_count(take_piece(line, ' '));
+  const std::size_t end = line.rfind('"');
+  if (!number || *number > INT32_MAX / 2 || !line.starts_with('"') || end == 0) return std::nullopt;
+  return LineMarker{static_cast<int>(*number), line.substr(1, end - 1), line.substr(end).starts_with("\" 1"),
+                    contains(line.substr(end), " 3")};
 }
 
-}  // namespace
+std::string shown_path(const std::string& file) {
+  std::error_code ignored;
+  const auto path = std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored);
+  const auto inside = path.lexically_relative(std::filesystem::current_path(ignored));
+  return path.empty() ? file : (!inside.empty() && *inside.begin() != ".." ? inside : path).generic_string();
+}
 
 void SourceFiles::add_included(std::string_view preprocessed, const std::string& directory) {
   const auto base = std::filesystem::absolute(directory.empty() ? "." : directory);
   while (!preprocessed.empty()) {
-    // The flag 1 enters a file. A system header has a 3 after it.
-    const auto line = take_piece(preprocessed, '\n');
-    if (!line.starts_with("# 1 \"") || !line.ends_with("\" 1") || line.size() < 9) continue;
-    const std::string spelled = (base / path_in_marker(line.substr(5, line.size() - 8))).generic_string();
+    const auto marker = line_marker_in(take_piece(preprocessed, '\n'));
+    if (!marker || !marker->enters || marker->is_system) continue;
+    const std::string spelled = (base / marker->file()).generic_string();
     std::error_code missing;
     const std::string real = std::filesystem::canonical(spelled, missing).generic_string();
     if (missing || !std::filesystem::is_regular_file(real, missing) || is_toolkit_header(real)) continue;

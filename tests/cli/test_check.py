@@ -267,8 +267,8 @@ def test_a_bad_table_cell_is_placed(launchcheck):
         ('grid,dynamic_smem\n8,"32,768"\n"16,384",0\n', "standard input:3: the grid `16,384` is read as a shape"),
         ('block,grid\n"4,256","1,024"\n', "the block `4,256` is read as a shape"),
         ('block,grid\n"4,256","1,16"\n', ""),
-        ("block,Shared Mem\n32,65536\n", "`shared_mem` is ignored; was `dynamic_smem` meant?"),
-        ("regs,block_x,block_y\n72,32,32\n", "`block_x` is ignored; was `block` meant?"),
+        ("block,Dyn Shared Mem\n32,65536\n", "`dyn_shared_mem` is read as `dynamic_smem`"),
+        ("regs,block_x,block_y\n72,32,32\n", "`block_x` is read as an axis of `block`"),
     ],
 )
 def test_a_table_that_may_mean_something_else_gets_a_warning(launchcheck, table, warning):

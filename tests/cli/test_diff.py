@@ -104,9 +104,12 @@ def test_source_takes_its_flags_from_a_compilation_database(launchcheck, nvcc, t
     database = tmp_path / "build" / "compile_commands.json"
     refusal = launchcheck("list", tmp_path / "k.cu", "--compile-commands", database, "--output", database, status=2)
     assert "is also an input" in refusal.stderr
-    verdicts = launchcheck.json("check", tmp_path / "k.cu", "--gpu", "H100", "--gpu", "GTX 1080", "--block", "256")[
-        "verdicts"
-    ]
+    question = ["--gpu", "H100", "--gpu", "GTX 1080", "--block", "256"]
+    verdicts = launchcheck.json("check", tmp_path / "k.cu", *question)["verdicts"]
+    assert [verdict["findings"][0]["rule"] for verdict in verdicts] == ["no-image", "no-image"]
+    database.unlink()
+    flags = f"--flags=-DBASE=64 -I'{tmp_path}/build/my include'"
+    verdicts = launchcheck.json("check", tmp_path / "k.cu", flags, *question)["verdicts"]
     assert [verdict["launches"] for verdict in verdicts] == [False, None]
     assert "install CUDA 8.0 to 12.9" in verdicts[1]["findings"][0]["message"]
 

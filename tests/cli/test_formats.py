@@ -43,7 +43,7 @@ def test_a_table_as_people_save_it(launchcheck, saved):
 
 def test_doubtful_tables_are_named(launchcheck):
     options = ("check", "--gpu", "T4", "--launches", "-")
-    assert "was `dynamic_smem` meant" in launchcheck(*options, input="block,dynamic_smen\n32,99999\n").stderr
+    assert "is read as `dynamic_smem`" in launchcheck(*options, input="block,dynamic_smen\n32,99999\n").stderr
     assert "needs quotation marks" in launchcheck(*options, input="block,regs\n32,32,72\n", status=2).stderr
     assert "`4.92E+04` is not a whole" in launchcheck(*options, input="dynamic_smem\n4.92E+04\n", status=2).stderr
 

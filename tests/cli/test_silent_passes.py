@@ -137,21 +137,39 @@ def test_every_error_under_a_rule_is_named(launchcheck, launch, parts):
 
 
 @pytest.mark.parametrize(
-    ("column", "meant"),
+    ("headings", "values", "rule"),
     [
-        *[(name, "dynamic_smem") for name in ["dyn_shared", "dynsmem", "dynamic_shared_mem", "dynamic_smem_bytes"]],
-        ("sharedMemBytes", "dynamic_smem"),
-        ("static_shared_memory", "static_smem"),
-        ("block_y", "block"),
-        ("gridDim.x", "grid"),
-        ("stack_size", "stack"),
-        ("max_threads_per_block", "launch_bounds"),
+        *[
+            (name, "99999", "shared-memory")
+            for name in "dyn_shared dynsmem dynamic_shared_mem dynamic_smem_bytes sharedMemBytes smem_dynamic".split()
+        ],
+        ("static_shared_memory", "99999", "shared-memory"),
+        ("dynamic_smem_kb", "64", "shared-memory"),
+        ("static_smem,smem", "0,99999", "shared-memory"),
+        *[(name, "2048", "block-size") for name in "block_size size_block threadsPerBlock block_threads blok".split()],
+        ("block_y,block_x", "64,32", "block-size"),
+        ("gridDim.x,gridDim.y", "1,99999", "grid-size"),
+        ("stack_size", "999999", "local-memory"),
+        ("block,bounds_launch", "512,256", "launch-bounds"),
+        ("block_size,num_regs", "1024,128", "registers"),
     ],
 )
-def test_a_column_that_is_nearly_one_of_ours_gets_a_warning(launchcheck, column, meant):
-    table = f"gpu,block,regs,{column},owner,time_ms\nA100,256,32,99999,team-a,3\n"
-    (warning,) = launchcheck.json("check", "--launches", "-", input=table)["warnings"]
-    assert f"`{column.lower()}` is ignored; was `{meant}` meant?" in warning
+def test_a_column_that_is_plainly_meant_as_one_of_ours_is_read_so(launchcheck, headings, values, rule):
+    table = f"{headings},owner,time_ms\n{values},team-a,3\n"
+    report = launchcheck.json("check", "--gpu", "A100", "--launches", "-", input=table, status=1)
+    assert report["verdicts"][0]["findings"][0]["rule"] == rule
+    assert report["warnings"] and all("is read as" in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize("headings", ["regs,smem", "regs,max_threads_per_block", "threads,block_size", "block,block_y"])
+def test_a_column_that_could_mean_two_things_is_refused(launchcheck, headings):
+    said = launchcheck("check", "--gpu", "A100", "--launches", "-", input=f"{headings}\n32,32\n", status=2).stderr
+    assert f"`{headings.split(',')[1]}`" in said
+
+
+def test_other_columns_are_ignored(launchcheck):
+    table = "block,clock,reps,kernel_size,num_gpus,gpu_memory,device,num_params\n32,1410,999,3,8,80,0,70000\n"
+    assert launchcheck.json("check", "--gpu", "A100", "--launches", "-", input=table, status=0)["warnings"] == []
 
 
 @pytest.mark.parametrize("command", ["check", "occupancy", "list", "diff"])

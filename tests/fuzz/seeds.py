@@ -58,6 +58,16 @@ LISTING = b"""\t.section\t.text.blur,"ax",@progbits
 /*0000*/ LDC.64 R2, c[0] ; // | 3  :^^  |
 /*0010*/ @P0 BRA `(.L_x_0); // | 1  :vx  |
 """
+HOST_CODE = b"""unsigned __cudaPushCallConfiguration(dim3 grid);
+# 3 "app.cu"
+bool big(int* out) { cudaDeviceProp p; *out = (p.major); return (p.major) >= 8; }
+template<int N> void go(int n) { if (!big(&n)) { return; } else if (n) { cudaLaunchKernel(k, 1, N); }
+(__cudaPushCallConfiguration(1, n)) ? (void)0 : k< N> (R"x(")x"); }
+# 1 "app.cudafe1.stub.c"
+void k() {__device_stub__Z1kv(); } void all() { __cudaRegisterFunction(h, k, "_Z1kv"); }
+call _Z1kv
+# launchcheck|launch|$1|$0|$1|%rax|$1|$32|$1|$1|$0|$0|$0|$0|$0|
+"""
 SOURCE = b"""// blur
 template <int N> __global__ void __launch_bounds__(256, 2, 4) blur(float*);
 #define K "blur" \\
@@ -159,6 +169,7 @@ def seeds():
             [SOURCE],
             [LISTING],
             [RICH_PTX, STATEFUL_PTX],
+            [HOST_CODE, RICH_PTX],
         ),
         "environment": environments(),
         "channel": [b"\0".join([encoded({"hello": {"format": 1}}), b"!{}", b"?{", *map(encoded, DRY_RUN)])],

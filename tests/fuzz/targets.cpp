@@ -21,6 +21,7 @@
 #include "read/text/decode.hpp"
 #include "read/triton_cache.hpp"
 #include "registers/kernel_declaration.hpp"
+#include "source/device_tests.hpp"
 #include "toolkit/nvcc.hpp"
 #include "toolkit/nvdisasm.hpp"
 #include "toolkit/ptxas.hpp"
@@ -65,7 +66,7 @@ void feed_option_value(std::string_view value) {
   }
 }
 
-void feed_compile_commands(std::string_view json) { compile_command_for("compile_commands.json", json, ""); }
+void feed_compile_commands(std::string_view json) { read_compile_commands("compile_commands.json", json); }
 
 void feed_flags(std::string_view line) {
   code_options(line);
@@ -91,6 +92,15 @@ void feed_source(std::string_view source) {
 void feed_ptx_to_rewrite(std::string_view ptx) {
   or_refused([&] { capped_ptx(ptx, {{"blur", 32}}); });
   twin_ptx(ptx, "blur");
+}
+
+void feed_host_code(std::string_view text) {
+  const HostCode host(text, {});
+  read_marks(host.marks_in(text));
+  read_marks(text);
+  DeviceTests(device_flow_in(host.code(), cuda_calls_in(host.code()), 0).edges, {});
+  or_refused([&] { marks_in_ptx(text); });
+  host.with_marks(false);
 }
 
 void feed_listing(std::string_view listing) { read_listings(listing, listing, "blur"); }
@@ -152,8 +162,8 @@ void feed_names(std::string_view bytes) {
 }
 
 void feed_build(std::string_view bytes) {
-  feed_one_of(
-      bytes, {feed_compile_commands, feed_flags, feed_triton_metadata, feed_source, feed_listing, feed_ptx_to_rewrite});
+  feed_one_of(bytes, {feed_compile_commands, feed_flags, feed_triton_metadata, feed_source, feed_listing,
+                      feed_ptx_to_rewrite, feed_host_code});
 }
 
 /// A search must not wander into this machine's files.

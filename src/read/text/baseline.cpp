@@ -124,7 +124,8 @@ void add_json_rows(std::string_view text, BaselineBuilder& builder) {
 
 std::optional<Input> read_baseline(const std::string& name, std::string_view text) {
   const std::string start = lower(trim(text).substr(0, 200));
-  const bool is_json = start.starts_with('{') && contains(start, "\"format\"") && contains(start, "\"kernels\"");
+  const bool is_json = start.starts_with('{') && contains(text, "\"format\"") && contains(text, "\"kernels\"") &&
+                       !contains(text, "\"verdicts\"");
   const bool is_table = std::string_view(start).substr(start.starts_with('"') ? 1 : 0).starts_with("symbol") &&
                         contains(start, "target") && contains(start, "regs");
   if (!is_json && !is_table) return std::nullopt;

@@ -9,23 +9,22 @@
 
 namespace launchcheck {
 
-std::optional<CompileCommand> compile_command_for(const std::string& file, std::string_view bytes,
-                                                  const std::string& source) {
+std::vector<CompileCommand> read_compile_commands(const std::string& file, std::string_view bytes) {
+  std::vector<CompileCommand> commands;
   const std::string text = decode_text(bytes).value_or("");
   in_context(file, [&] { require_shallow_json(text); });
   try {
     for (const auto& entry : nlohmann::json::parse(text)) {
       const auto directory = std::filesystem::path(file).parent_path() / entry.at("directory").get<std::string>();
-      std::error_code ignored;
-      if (!std::filesystem::equivalent(directory / entry.at("file").get<std::string>(), source, ignored)) continue;
-      return CompileCommand{directory.generic_string(), entry.contains("arguments")
-                                                            ? entry["arguments"].get<std::vector<std::string>>()
-                                                            : shell_words(entry.at("command").get<std::string>())};
+      commands.push_back({directory.generic_string(),
+                          (directory / entry.at("file").get<std::string>()).generic_string(),
+                          entry.contains("arguments") ? entry["arguments"].get<std::vector<std::string>>()
+                                                      : shell_words(entry.at("command").get<std::string>())});
     }
   } catch (const nlohmann::json::exception& error) {
     fail("{}: not a compilation database: {}", file, error.what());
   }
-  return std::nullopt;
+  return commands;
 }
 
 std::vector<std::string> shell_words(std::string_view line) {

@@ -1,28 +1,16 @@
 #include "read/text/launch_table.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "read/text/columns.hpp"
 #include "read/text/decode.hpp"
+#include "read/text/headings.hpp"
 #include "read/text/text_limits.hpp"
 #include "read/text/values.hpp"
 
 namespace launchcheck {
 namespace {
-
-const std::vector<std::string_view>& known_columns() {
-  static const auto names = [] {
-    std::vector<std::string_view> all{"gpu", "kernel"};
-    for (const Column& column : columns()) all.push_back(column.name);
-    return all;
-  }();
-  return names;
-}
-
-bool is_known_column(std::string_view name) { return std::ranges::count(known_columns(), name) > 0; }
 
 std::string column_name(std::string_view heading) {
   const std::string lowered = lower(heading);
@@ -37,9 +25,9 @@ struct HeaderPlace {
 };
 
 /// The header is the first line that names the most columns of ours, so a title above it does no harm.
-std::optional<HeaderPlace> find_header(std::string_view text) {
+std::optional<HeaderPlace> find_header(std::string_view text, bool (*is_ours)(std::string_view),
+                                       std::size_t bytes_searched) {
   constexpr int kLinesSearched = 30;
-  constexpr std::size_t kBytesSearched = 64 << 10;
   std::optional<HeaderPlace> best;
   std::ptrdiff_t best_score = 0;
   std::size_t offset = 0;
@@ -47,10 +35,9 @@ std::optional<HeaderPlace> find_header(std::string_view text) {
     const auto line = text.substr(offset, text.find('\n', offset) - offset);
     for (const char separator : {',', ';', '\t', '|'}) {
       const auto score =
-          std::ranges::count_if(split(line.substr(0, kBytesSearched), separator), [](std::string_view cell) {
+          std::ranges::count_if(split(line.substr(0, bytes_searched), separator), [&](std::string_view cell) {
             const auto unquoted = words(cell, "\"");
-            return std::ranges::any_of(unquoted,
-                                       [](std::string_view part) { return is_known_column(column_name(part)); });
+            return std::ranges::any_of(unquoted, [&](std::string_view part) { return is_ours(column_name(part)); });
           });
       if (score > best_score) {
         best_score = score;
@@ -75,65 +62,6 @@ std::string with_straight_quotes(std::string text) {
   return text;
 }
 
-/// `name` has no separators.
-std::optional<std::string_view> column_spelled_as(std::string_view name) {
-  static constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
-      {"regs", "reg register registers nregs"},
-      {"block", "thread threads nthreads tpb threadblock"},
-      {"grid", "numblocks nblocks blocks"},
-      {"dynamic_smem", "smem shmem shared sharedmem"},
-      {"static_smem", "staticshmem staticshared smemstatic sharedstatic"},
-      {"opt_in", "smemoptin maxdynamicsmem maxdynamicshared"},
-      {"launch_bounds", "bounds maxntid maxthreads"},
-      {"cooperative", "coop cooperativelaunch"},
-      {"stack", "stackframe localmem"},
-      {"gpu", "device"},
-      {"params", "parameters parameter"}};
-  for (const std::string_view prefix : {"dynamic", "dyn", "extern"}) {
-    if (name.starts_with(prefix) && column_spelled_as(name.substr(prefix.size(), 16)) == "dynamic_smem")
-      return "dynamic_smem";
-  }
-  for (const auto& [ours, others] : kOtherNames) {
-    if (std::ranges::count(words(others), name) > 0) return ours;
-  }
-  for (const auto ours : known_columns()) {
-    const int allowed = ours.size() > 6 ? 2 : 1;
-    if (name.size() < ours.size() + 3 && edit_distance(name, ours) <= allowed) return ours;
-  }
-  return std::nullopt;
-}
-
-/// Takes units and other words that say little off the name, until it is like one of ours.
-std::optional<std::string_view> column_meant_by(std::string_view heading) {
-  std::string letters(heading.substr(0, 64));
-  std::erase_if(letters, [](char c) { return !is_letter(c) && !is_digit(c); });
-  static const auto kEndings = words("bytes kib kb size count dims dim name memory mem perblock perthread x y z");
-  for (std::string_view name = letters; !name.empty();) {
-    if (const auto meant = column_spelled_as(name)) return meant;
-    const auto ending = std::ranges::find_if(kEndings, [&](std::string_view each) { return name.ends_with(each); });
-    if (ending == kEndings.end() && !name.starts_with("num")) break;
-    ending != kEndings.end() ? name.remove_suffix(ending->size()) : name.remove_prefix(3);
-  }
-  return std::nullopt;
-}
-
-void read_header(const CsvRecord& header, LaunchTable& table) {
-  for (const auto& heading : header.cells) table.columns.push_back(column_name(heading));
-  const bool is_ours = table.has("built_for");
-  std::set<std::string_view> seen;
-  for (const auto& name : table.columns) {
-    if (is_known_column(name)) {
-      if (!seen.insert(name).second) fail("{}:{}: two columns are called `{}`", table.file, header.line, name);
-      continue;
-    }
-    const auto meant = is_ours ? std::nullopt : column_meant_by(name);
-    const bool is_further_axis =
-        name.ends_with("_y") || name.ends_with("_z") || name.ends_with(".y") || name.ends_with(".z");
-    if (meant && (is_further_axis || !table.has(*meant)))
-      table.warnings.push_back(formatted("{}: the column `{}` is ignored; was `{}` meant?", table.file, name, *meant));
-  }
-}
-
 /// A row with the wrong number of cells has its values under the wrong headings, or was cut off.
 void check_width(const CsvRecord& row, const LaunchTable& table) {
   const auto filled = [](const std::string& cell) { return !cell.empty(); };
@@ -144,7 +72,7 @@ void check_width(const CsvRecord& row, const LaunchTable& table) {
   }
   if (std::ssize(row.cells) < width &&
       (table.has("built_for") ||
-       std::any_of(table.columns.begin() + std::ssize(row.cells), table.columns.end(), is_known_column))) {
+       std::any_of(table.columns.begin() + std::ssize(row.cells), table.columns.end(), is_meant_as_column))) {
     fail("{}:{}: {} under {} headings; the row is cut off, or lacks separators", table.file, row.line,
          counted(std::ssize(row.cells), "cell"), width);
   }
@@ -191,7 +119,8 @@ LaunchTable read_launch_table(const std::string& file, std::string_view bytes) {
   if (!decoded) fail("{}: not a launch table: it is not text", file);
   in_context(file, [&] { require_lines_within_limits(*decoded); });
   const std::string text = with_straight_quotes(std::move(*decoded));
-  const auto header = find_header(text);
+  auto header = find_header(text, is_known_column, 64 << 10);
+  if (!header) header = find_header(text, is_meant_as_column, 256);
   if (!header) fail("{}: not a launch table: no line names a column such as kernel, grid or block", file);
 
   // Blank lines stand in for the title, so that line numbers stay true.
@@ -199,7 +128,8 @@ LaunchTable read_launch_table(const std::string& file, std::string_view bytes) {
       std::string(static_cast<std::size_t>(header->lines_before), '\n') + text.substr(header->offset);
   auto records = in_context(file, [&] { return parse_csv(body, header->separator); });
   LaunchTable table{.file = file};
-  read_header(records.front(), table);
+  for (const auto& heading : records.front().cells) table.columns.push_back(column_name(heading));
+  const ColumnMeanings meanings(table, records.front().line);
   for (auto row = records.begin() + 1; row != records.end(); ++row) {
     const bool is_comment = (row->cells.front().starts_with('#') || row->cells.front().starts_with("```")) &&
                             row->cells.size() < table.columns.size();
@@ -208,6 +138,7 @@ LaunchTable read_launch_table(const std::string& file, std::string_view bytes) {
     check_width(*row, table);
     table.rows.push_back(std::move(*row));
   }
+  meanings.apply(table);
   warn_of_doubtful_shapes(table);
   if (table.rows.empty()) table.warnings.push_back(file + ": the table has no rows");
   return table;
