@@ -170,7 +170,7 @@ class FlowReader {
 
   void read_call(std::size_t at, std::size_t open) {
     const std::string_view name = code_[at];
-    if (!defined_.contains(name) && code_.declared().contains(name)) flow_.called_elsewhere.emplace(name);
+    if (!defined_.contains(name) && code_.declared().contains(name) && !name.starts_with("__")) flow_.called_elsewhere.emplace(name);
     connect(reaching(at), of_function(name, "called"));
     if (open == 0) return;
     for_each_item(open, [&](std::size_t index, std::size_t first, std::size_t last) {
