@@ -61,6 +61,7 @@ Command list_command();
 Command occupancy_command();
 Command gpus_command();
 Command run_command();
+Command sweep_command();
 Command doctor_command();
 Command compat_command();
 Command pressure_command();
@@ -70,8 +71,9 @@ Command explain_command();
 Command completion_command();
 Command manual_command();
 
-/// What `run` does, which only Linux can.
+/// What `run` and `sweep` do, which only Linux can.
 int run_program(const Arguments& arguments);
+int sweep_program(const Arguments& arguments);
 
 const std::vector<Command>& commands();
 /// The command's own options, then --format and --output.

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "cli/request.hpp"
 
 namespace launchcheck {
@@ -25,6 +27,30 @@ Command run_command() {
           {"run -- ./app", "run --rescue -- python train.py", "run --dry --gpu T4 -- python train.py",
            R"(run --gpu T4 --gpu "Jetson TX2" --record launches.csv -- ./app)"},
           run_program};
+}
+
+Command sweep_command() {
+  std::vector<Option> options{
+      {"gpu", "NAME", "The GPU to play; repeatable", "Options", true},
+      {"from", "N", "The smallest size; 1 by default"},
+      {"to", "N", "The largest size, and fail if any up to it does; by default, go on until failures only grow"},
+      {"step", "N", "Try only the multiples of this"},
+      {"timeout", "SECONDS", "End a trial after this time; by default 10 times that of the first, and at least 30"},
+      {"host-memory", "MIB", "End a trial that takes more of this machine's memory; by default half of what is free"}};
+  // A trial is a dry run, and takes the options of one.
+  const std::set<std::string> others{"gpu", "timeout", "record", "abort", "method", "strict", "dry"};
+  for (Option option : run_command().options) {
+    option.group = "Dry run";
+    if (!others.contains(option.name)) options.push_back(std::move(option));
+  }
+  return {"sweep",
+          "Find the input sizes for which a program works on a GPU, with no GPU",
+          {.name = "COMMAND", .help = "the program and its arguments, with {} for the size", .least = 1, .is_command = true},
+          options,
+          {"text", "json", "html"},
+          {"sweep --gpu T4 --gpu A100 -- python train.py --batch {}", "sweep --gpu H100 --from 0 --to 100000 -- ./app {}",
+           "sweep --gpu L4 --step 8 -- env BATCH={} torchrun train.py"},
+          sweep_program};
 }
 
 }  // namespace launchcheck

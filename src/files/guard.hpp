@@ -41,7 +41,8 @@ class FileGuard {
   struct Settled {
     KeptBack kept;
     std::string trouble;  ///< why the program may have failed by our doing
-    LAUNCHCHECK_MEMBERS(kept, trouble)
+    std::size_t state = 0;  ///< a hash of the program's changes outside the caches
+    LAUNCHCHECK_MEMBERS(kept, trouble, state)
   };
   /// For when the program has ended. Moves the new files that may stay to their real places.
   Settled settle(bool caches_only);

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/format.hpp"
 #include "base/platform.hpp"
 
 namespace launchcheck {
@@ -76,6 +77,19 @@ KeptBack Settlement::count() {
   });
   count_removed(overlay_.root_, "", kept);
   return kept;
+}
+
+std::size_t Settlement::state() {
+  KeptBack kept;
+  count_removed(overlay_.root_, "", kept);
+  auto hash = static_cast<std::size_t>(kept.removed.count);
+  for_each_item({}, [&](const Item& item) {
+    const bool is_folder = S_ISDIR(item.status.st_mode);
+    if (item.is_in_cache || (is_folder && access(item.path.c_str(), F_OK) == 0)) return;
+    const timespec time = is_folder ? timespec{} : item.status.st_ctim;
+    hash += std::hash<std::string>()(formatted("{} {} {}", item.path, time.tv_sec, time.tv_nsec));
+  });
+  return hash;
 }
 
 void Settlement::tidy() {

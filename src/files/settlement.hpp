@@ -13,6 +13,8 @@ class Settlement {
 
   void release(bool caches_only);
   KeptBack count();
+  /// A hash of all that the program sees differently, outside the caches.
+  std::size_t state();
   /// Deletes the copies that nobody would look at, and empty folders. No process may use the overlay afterwards.
   void tidy();
 

@@ -29,6 +29,8 @@ constexpr const char* kPageScripts[] = {
     ,
 #include "embedded/compat.js.inc"
     ,
+#include "embedded/sweep.js.inc"
+    ,
 #include "embedded/reports.js.inc"
 };
 

@@ -98,19 +98,7 @@ bool Channel::finish(Connection& connection, const Handler& handle) {
   return true;
 }
 
-void Channel::serve_until_readable(int stop, const Handler& handle) {
-  for (bool stopping = false;;) {
-    std::vector<pollfd> awaited{{stop, POLLIN}};
-    for (const Connection& connection : connections_) awaited.push_back({connection.socket.get(), POLLIN});
-    for (const Descriptor& listener : listeners_) {
-      if (connections_.size() < kMostConnections) awaited.push_back({listener.get(), POLLIN});
-    }
-    poll(awaited.data(), awaited.size(), -1);
-    if (!stopping && awaited.front().revents != 0) {
-      // What was sent can still be accepted, and a process that outlives the run cannot keep us here.
-      for (const Descriptor& listener : listeners_) shutdown(listener.get(), SHUT_RD);
-      stopping = true;
-    }
+bool Channel::take_messages(const Handler& handle) {
     bool moved = false;
     for (const Descriptor& listener : listeners_) {
       while (connections_.size() < kMostConnections) {
@@ -121,7 +109,32 @@ void Channel::serve_until_readable(int stop, const Handler& handle) {
       }
     }
     moved |= connections_.remove_if([&](Connection& connection) { return finish(connection, handle); }) > 0;
-    if (stopping && !moved) break;
+  return moved;
+}
+
+void Channel::between_messages(const std::function<void()>& task) {
+  const std::lock_guard held(handling_);
+  while (take_messages(*handler_)) continue;
+  task();
+}
+
+void Channel::serve_until_readable(int stop, const Handler& handle) {
+  std::unique_lock held(handling_);
+  for (bool stopping = false;;) {
+    std::vector<pollfd> awaited{{stop, POLLIN}};
+    for (const Connection& connection : connections_) awaited.push_back({connection.socket.get(), POLLIN});
+    for (const Descriptor& listener : listeners_) {
+      if (connections_.size() < kMostConnections) awaited.push_back({listener.get(), POLLIN});
+    }
+    held.unlock();
+    poll(awaited.data(), awaited.size(), -1);
+    held.lock();
+    if (!stopping && awaited.front().revents != 0) {
+      // What was sent can still be accepted, and a process that outlives the run cannot keep us here.
+      for (const Descriptor& listener : listeners_) shutdown(listener.get(), SHUT_RD);
+      stopping = true;
+    }
+    if (!take_messages(handle) && stopping) break;
   }
   for (const Connection& unfinished : connections_) {
     if (unfinished.bytes.starts_with(secret_)) protocol::bump(ledger_->lost);
@@ -130,6 +143,7 @@ void Channel::serve_until_readable(int stop, const Handler& handle) {
 }
 
 void Channel::serve(const Handler& handle, const std::function<void()>& work) {
+  handler_ = &handle;
   Pipe stop;
   const std::jthread server([&] { serve_until_readable(stop.reading.get(), handle); });
   const Descriptor running = std::move(stop.writing);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <mutex>
 #include <thread>
 
 #include "base/platform/linux/process.hpp"
@@ -29,6 +30,8 @@ class Channel {
 
   /// Handles each message in the order sent, on a thread of its own, while `work` runs; then those that are left.
   void serve(const Handler& handle, const std::function<void()>& work);
+  /// For `work`: runs `task` once all that was sent has been handled, and handles nothing meanwhile.
+  void between_messages(const std::function<void()>& task);
 
  private:
   struct Connection {
@@ -37,6 +40,8 @@ class Channel {
   };
 
   void serve_until_readable(int stop, const Handler& handle);
+  /// False if nothing had come.
+  bool take_messages(const Handler& handle);
   /// False if more is to come.
   bool finish(Connection& connection, const Handler& handle);
   void answer(int socket, std::string bytes, bool with_ledger) const;
@@ -48,6 +53,8 @@ class Channel {
   Descriptor ledger_file_;
   std::unique_ptr<protocol::Ledger, void (*)(protocol::Ledger*)> ledger_;
   std::list<Connection> connections_;
+  const Handler* handler_ = nullptr;
+  std::mutex handling_;
 };
 
 }  // namespace launchcheck

@@ -110,6 +110,7 @@ Conclusion conclusion_of(const RunResult& run, const RunStandard& standard) {
   } else if (is_excused) {
     conclusion.reason = ending_in_words(run) + ", which --launches-only forgives";
   }
+  conclusion.ending = conclusion.reason;
   if (!conclusion.reason.empty()) facts.push_back(conclusion.reason);
   conclusion.reason = join(facts, "; ");
 

@@ -151,7 +151,7 @@ void RunLog::add(const protocol::Call& call, std::uint32_t id, int error, std::o
   sighting.binary = call.binary;
   const bool is_news = failed || error != kSuccess || sighting.model_agrees == false || verdict->rescued_from;
   const bool in_trouble = is_news || (!sighting.observed && is_in_doubt(*verdict));
-  if (in_trouble || locates_all_) call_sites_.locate(call, in_trouble, sighting);
+  if (in_trouble || locates_all_ || nears_grid_limit(*verdict)) call_sites_.locate(call, in_trouble, sighting);
   if (call.launches()) call_sites_.remember(call);
   if (awaits_its_graph(*verdict)) source.kind = CallKind::kGraph;
   const auto [position, is_new] =
@@ -300,7 +300,12 @@ RunResult RunLog::finish(const protocol::Ledger& ledger, bool program_failed) {
     warn(formatted("a graph node of `{}` was not launched, and would have failed: {}", verdict.kernel,
                    verdict.findings.front().message));
   }
-  return std::move(result_);
+  sources_.clear();
+  verdict_by_identity_.clear();
+  announced_.clear();
+  refusals_ = {};
+  first_read_ = last_read_ = std::nullopt;
+  return std::exchange(result_, {});
 }
 
 }  // namespace launchcheck

@@ -38,6 +38,7 @@ class RunLog {
   /// Answers a FailureQuery. A process that never asks counts for whichever asks next, as a test's child does.
   std::string new_failures(int process, const protocol::Ledger& ledger);
 
+  /// Starts afresh, for a run that is cut into parts.
   RunResult finish(const protocol::Ledger& ledger, bool program_failed);
 
  private:

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "read/demangle.hpp"
 
 namespace launchcheck {
 namespace {
@@ -28,7 +29,27 @@ void note_memory(RunResult& run) {
   }
 }
 
+std::int64_t longer_of_y_and_z(const Verdict& verdict) {
+  const auto& grid = verdict.scenario.launch.grid;
+  return grid && verdict.launches == true ? std::max(grid->y, grid->z) : 0;
+}
+
+void note_nearest_limit(RunResult& run) {
+  const auto nearest = std::ranges::max_element(run.verdicts, {}, longer_of_y_and_z);
+  if (nearest == run.verdicts.end() || !nears_grid_limit(*nearest)) return;
+  const auto& place = nearest->sighting->location;
+  const std::int64_t blocks = longer_of_y_and_z(*nearest);
+  run.notes.push_back(formatted(
+      "`{}`{} has {} blocks along {}, and the limit is {}; `launchcheck sweep` finds the size at which it would fail",
+      function_name(nearest->kernel), place && place->line > 0 ? formatted(" at {}:{}", place->file, place->line) : "",
+      blocks, blocks == nearest->scenario.launch.grid->y ? "y" : "z", run.played->arch.max_grid[1]));
+}
+
 }  // namespace
+
+bool nears_grid_limit(const Verdict& verdict) {
+  return 2 * longer_of_y_and_z(verdict) > verdict.scenario.gpu->arch.max_grid[1];
+}
 
 bool is_in_doubt(const Verdict& verdict) {
   const auto has = [&](Rule rule) { return std::ranges::count(verdict.findings, rule, &Finding::rule) > 0; };
@@ -52,6 +73,7 @@ void RunResult::warn(const std::string& warning) {
 void RunReport::conclude(const RunStandard& standard) {
   for (RunResult& run : runs) {
     if (run.played) note_memory(run);
+    if (run.played) note_nearest_limit(run);
     run.conclusion = conclusion_of(run, standard);
   }
 }

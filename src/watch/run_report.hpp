@@ -17,6 +17,9 @@ inline constexpr std::string_view kUncheckedAdvice =
 /// True for a launch that is unknown, or that fits and does no work.
 bool is_in_doubt(const Verdict& verdict);
 
+/// True for a launch that fits, and takes over half of a grid's y or z.
+bool nears_grid_limit(const Verdict& verdict);
+
 /// True for a launch that is unknown only through damage or the want of a tool.
 inline bool is_hidden(const Verdict& verdict) { return verdict.damaged && !verdict.launches; }
 

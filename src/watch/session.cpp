@@ -23,8 +23,39 @@ namespace {
 
 constexpr int kTimedOutStatus = 124;  // as timeout(1) has it
 
+class ChildrenAsParts final : public RunParts {
+ public:
+  ChildrenAsParts(Channel& channel, FileGuard* guard, std::function<RunResult(int)> finish)
+      : channel_(channel), guard_(guard), finish_(std::move(finish)) {}
+
+  RunResult take(int exit_status, bool child) override {
+    RunResult part;
+    channel_.between_messages([&] {
+      part = finish_(exit_status);
+      protocol::Ledger& ledger = channel_.ledger();
+      if (!child) return void(totals_.assign(reinterpret_cast<char*>(&ledger), offsetof(protocol::Ledger, counters)));
+      const auto end_of_ids = [&] {
+        return ledger.counters + std::min(protocol::kFirstId + ledger.ids_taken, std::size(ledger.counters));
+      };
+      protocol::Counter* end = end_of_ids();
+      totals_.copy(reinterpret_cast<char*>(&ledger), totals_.size());
+      std::fill(end_of_ids(), end, protocol::Counter{});
+      std::fill_n(ledger.counters, protocol::kFirstId, protocol::Counter{});
+    });
+    return part;
+  }
+
+  std::size_t state_of_files() override { return guard_ != nullptr ? guard_->settle(true).state : 0; }
+
+ private:
+  Channel& channel_;
+  FileGuard* guard_;
+  std::function<RunResult(int)> finish_;
+  std::string totals_;  ///< the ledger's own, as the parent left them
+};
+
 RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryFolder& folder,
-                      const std::optional<Scenario>& played, pid_t tracer = 0) {
+                      const std::optional<Scenario>& played, FileGuard* guard = nullptr) {
   // Trouble of ours, such as a closed pipe, must not reach the program.
   std::exception_ptr trouble;
   RunLog log(
@@ -49,17 +80,25 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   if (const std::string shelf = watch.rescues ? cache_folder(Shelf::kRescues) : ""; !shelf.empty())
     program.environment["CUPY_CACHE_DIR"] = shelf + "/cupy";
   program.is_watched_program = true;
+  const auto finish = [&](int failed_status) {
+    RunResult seen = log.finish(channel.ledger(), failed_status != 0);
+    seen.exit_status = failed_status;
+    if (played) seen.played = played->gpu;
+    if (played) seen.peak_memory = static_cast<std::int64_t>(channel.ledger().peak_memory);
+    return seen;
+  };
   Ending ending;
   channel.serve(std::ref(dispatcher), [&] {
-    ending = supervise(program, {channel.name(), tracer}, watch.timeout_seconds);
+    ChildrenAsParts parts(channel, guard, finish);
+    const auto beside = watch.beside ? std::jthread(watch.beside, std::ref(parts)) : std::jthread();
+    ending = supervise(program, {channel.name(), guard != nullptr ? guard->tracer() : 0}, watch.timeout_seconds);
   });
-  RunResult result = log.finish(channel.ledger(), ending.status != 0 && !ending.timed_out && ending.interruption == 0);
+  RunResult result = finish(ending.timed_out || ending.interruption != 0 ? 0 : ending.status);
   if (trouble) std::rethrow_exception(trouble);
 
   result.timed_out = ending.timed_out;
   result.exit_status = ending.timed_out ? kTimedOutStatus : ending.status;
   result.interruption = ending.interruption;
-  if (played) result.peak_memory = static_cast<std::int64_t>(channel.ledger().peak_memory);
   if (!ending.survivors.empty()) {
     result.warn(formatted("the program left {} running, whose later launches are not checked; have it wait for them",
                           list_in_words(ending.survivors, 3)));
@@ -96,7 +135,11 @@ TemporaryFolder folder_for_guests() {
 /// GPU's run starts from the same files.
 class Guards {
  public:
-  explicit Guards(const std::vector<std::string>& writable) : rules_(writable, timings_folder()) {}
+  explicit Guards(const Watch& watch) : rules_(watch.writable, timings_folder()), discards_(watch.discards_files) {}
+  ~Guards() {
+    std::error_code ignored;
+    if (discards_ && !folder_.empty()) std::filesystem::remove_all(folder_, ignored);
+  }
 
   /// Null if none is needed.
   FileGuard* add(const Gpu& gpu) {
@@ -107,7 +150,7 @@ class Guards {
   }
 
   void settle(std::vector<RunResult>& runs) {
-    for (std::size_t i = 0; i < guards_.size(); ++i) runs.at(i).kept_back = guards_[i].settle(false).kept;
+    for (std::size_t i = 0; i < guards_.size() && !discards_; ++i) runs.at(i).kept_back = guards_[i].settle(false).kept;
   }
 
  private:
@@ -118,6 +161,7 @@ class Guards {
 
   std::optional<TemporaryFolder> passing_timings_;
   FileRules rules_;
+  bool discards_;
   std::string folder_;
   std::deque<FileGuard> guards_;
 };
@@ -142,7 +186,7 @@ RunResult play(const Watch& watch, Scenario target, int input, FileGuard* guard)
     program.environment["LSAN_OPTIONS"] = environment("LSAN_OPTIONS") + ":detect_leaks=0";
   }
 
-  RunResult result = run_watched(watch, program, folder, target, guard != nullptr ? guard->tracer() : 0);
+  RunResult result = run_watched(watch, program, folder, target, guard);
   if (const std::string trouble = guard != nullptr ? guard->settle(true).trouble : ""; !trouble.empty()) {
     result.warn(result.shortcoming = trouble);
     result.is_incomplete = true;
@@ -151,7 +195,6 @@ RunResult play(const Watch& watch, Scenario target, int input, FileGuard* guard)
   constexpr int kLoaderFailed = 127;
   if (result.exit_status == kLoaderFailed && result.launches == 0)
     fail("{} did not start, so nothing was checked; it ended with status {}", watch.command.front(), kLoaderFailed);
-  result.played = target.gpu;
   if (!result.libraries.empty()) {
     notes.push_back(formatted("the kernels of {} were not seen: a dry run skips {} calls",
                               list_in_words({result.libraries.begin(), result.libraries.end()}),
@@ -177,7 +220,7 @@ std::vector<RunResult> run_dry(const Watch& watch, const std::vector<GpuHandle>&
     if (find_architecture(gpu->arch.capability) == nullptr)
       fail("a dry run cannot play {}, whose limits are only assumed; `check` can use them", gpu->label());
   }
-  Guards guards(watch.writable);
+  Guards guards(watch);
   std::optional<RepeatedInput> input;
   if (gpus.size() > 1) input.emplace();
   std::vector<RunResult> runs;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,19 @@
 #include "watch/run_report.hpp"
 
 namespace launchcheck {
+
+/// A dry run whose program forks one child after another. Each child is a part of the run, with a result of its own.
+class RunParts {
+ public:
+  /// All that was seen since the last part. What a `child` did to the device is then forgotten, as its parent never
+  /// saw it.
+  virtual RunResult take(int exit_status, bool child) = 0;
+  /// Differs once the program has changed a file outside the caches.
+  virtual std::size_t state_of_files() = 0;
+
+ protected:
+  ~RunParts() = default;
+};
 
 struct Watch {
   std::vector<std::string> command;
@@ -26,6 +40,9 @@ struct Watch {
   std::function<void(const Verdict&)> on_news;
   /// A failure in words, for a program that asks.
   std::function<std::string(const Verdict&)> describe;
+  bool discards_files = false;  ///< all that a dry run's program wrote, outside the caches
+  /// If set, runs on a thread of its own. It is told to stop when the program has ended.
+  std::function<void(std::stop_token, RunParts&)> beside;
 };
 
 RunResult run_live(const Watch& watch);

@@ -11,4 +11,8 @@ int run_program(const Arguments& /*arguments*/) {
       platform::kHere.name);
 }
 
+int sweep_program(const Arguments& /*arguments*/) {
+  fail("`sweep` runs Linux programs, and this is {}; use WSL (`wsl --install`)", platform::kHere.name);
+}
+
 }  // namespace launchcheck

@@ -1,3 +1,5 @@
+#include "cli/linux/watching.hpp"
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +27,13 @@ std::optional<double> number_option(const Arguments& arguments, std::string_view
   if (end == text.c_str() || (*end != '\0' && end != unit) || !(number >= least && number <= most))
     fail("--{}: `{}` is not {}", option, text, meaning);
   return number;
+}
+
+}  // namespace
+
+RunStandard standard_from(const Arguments& arguments) {
+  return {arguments.has("launches-only"),
+          number_option(arguments, "min-coverage", "a percentage from 0 to 100", 0, 100, "%"), arguments.has("gpu")};
 }
 
 Watch watch_from(const Arguments& arguments) {
@@ -55,6 +64,8 @@ Watch watch_from(const Arguments& arguments) {
   return watch;
 }
 
+namespace {
+
 /// The same answers as `check --launches` would give later for the recorded table.
 std::vector<Verdict> on_other_gpus(Request request, RunResult& result) {
   if (request.gpus.empty() || result.verdicts.empty()) return {};
@@ -82,9 +93,7 @@ int status_of(const RunReport& report, const Arguments& arguments) {
 int run_program(const Arguments& arguments) {
   const Request request{.settings = settings_from(arguments), .gpus = gpus_from(arguments)};
   Watch watch = watch_from(arguments);
-  const RunStandard standard{arguments.has("launches-only"),
-                             number_option(arguments, "min-coverage", "a percentage from 0 to 100", 0, 100, "%"),
-                             arguments.has("gpu")};
+  const RunStandard standard = standard_from(arguments);
   const bool as_text = arguments.format() == "text";
   // Both are opened now, so that a bad path is known before a long run and not after it.
   std::optional<Output> table;

@@ -177,7 +177,7 @@ void print_run_summary(Terminal& terminal, const RunReport& report) {
     terminal.line({"note: build with -g to get the source line of each launch"});
   if (const std::string kept = kept_back_in_words(report); !kept.empty()) terminal.line({"note: " + kept});
   for (const RunResult& run : report.runs) {
-    const auto& [outcome, reason, status] = run.conclusion;
+    const auto& [outcome, reason, status, ending] = run.conclusion;
     const Tone tone = outcome == Outcome::kFails     ? Tone::kBad
                       : outcome == Outcome::kUnknown ? Tone::kCaution
                                                      : Tone::kGood;

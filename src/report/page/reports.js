@@ -97,6 +97,7 @@ function pressureView(kernel) {
 const PAGES = {
   check: () => savedVerdicts("Kernels by GPU", report.verdicts),
   run: runSections,
+  sweep: () => report.results.map(sweepSection),
   // Each GPU may have its own best block, so the block does not tell rows apart.
   occupancy: () => savedVerdicts("Occupancy by GPU", report.results, { launchOf: () => "" }),
   compat: () => compatSections(report),
