@@ -47,7 +47,7 @@ def compare(alone: list[str], dry: list[str], rounds: int) -> bool:
     start_alone, start_dry, launch_alone, launch_dry = map(min, zip(*times, strict=True))
     print(f"{f'best of {rounds}':<20}{'alone':>10}{'dry':>10}{'added':>10}  limit")
     starts = print_row("start-up, ms", start_alone, start_dry, start_dry - start_alone, START_UP_LIMIT_MS)
-    # The stand-in replaces the runtime's work, so all of its time counts.
+    # A dry run replaces the runtime's work, so all of its time counts.
     launches = print_row("a launch, us", launch_alone, launch_dry, launch_dry, LAUNCH_LIMIT_US)
     print("With no GPU, the launches of the program alone fail at once.")
     return starts and launches

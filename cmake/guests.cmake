@@ -7,10 +7,14 @@ function(launchcheck_ship_guest target)
   endif()
 endfunction()
 
-# Builds src/guest/<name>/ as lib/launchcheck/<name>.so, which is loaded into other people's programs. It exports only
+# Builds src/guest/<name>/ and the further folders of src/guest/ as lib/launchcheck/<name>.so, which is loaded into other people's programs. It exports only
 # what guest/exports.map allows, and brings its own C++ runtime, so that nothing of ours clashes with theirs.
 function(launchcheck_guest name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/guest/${name}/*.cpp)
+  set(sources "")
+  foreach(folder IN ITEMS ${name} ${ARGN})
+    launchcheck_sources(more guest/${folder})
+    list(APPEND sources ${more})
+  endforeach()
   set(target launchcheck_${name})
   add_library(${target} MODULE ${sources})
   target_link_libraries(${target} PRIVATE launchcheck_guest_common)
@@ -35,7 +39,7 @@ target_compile_options(launchcheck_guest_common PUBLIC -O2 -foptimize-sibling-ca
 target_link_options(launchcheck_guest_common PUBLIC -fno-sanitize=all)
 
 launchcheck_guest(live)
-launchcheck_guest(dry)
+launchcheck_guest(dry device fronts)
 
 # A library that exports the names in data/<name>_exports.txt. Each function returns `refusal`.
 function(launchcheck_exports name soname refusal)

@@ -28,6 +28,31 @@ if(LAUNCHCHECK_SANITIZE)
   target_compile_options(launchcheck_testing INTERFACE -fno-sanitize=undefined,fuzzer-no-link)
 endif()
 
+# The guests' functions are held against the parameters that CUDA's headers declare, which a small program lists.
+set(headers -D__CUDA_API_VERSION_INTERNAL -isystem ${LAUNCHCHECK_CUDA_INCLUDE} --include=cuda.h --include=cuda_runtime_api.h)
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -E -P ${headers} -x c++ /dev/null OUTPUT_VARIABLE declarations COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "(CUresult|cudaError_t) +cu[A-Za-z0-9_]+ *\\(" declarations "${declarations}")
+list(TRANSFORM declarations REPLACE ".* (cu[A-Za-z0-9_]+).*" "DECLARED(\\1)")
+list(REMOVE_DUPLICATES declarations)
+list(JOIN declarations "\n" declarations)
+file(CONFIGURE OUTPUT cuda_functions.inc CONTENT "${declarations}")
+add_executable(list_declarations list_declarations.cpp)
+target_compile_options(list_declarations PRIVATE ${headers} -w -O0)
+target_include_directories(list_declarations PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/src)
+add_custom_command(OUTPUT cuda_declarations.inc COMMAND list_declarations > cuda_declarations.inc DEPENDS list_declarations)
+add_custom_target(cuda_declarations DEPENDS cuda_declarations.inc)
+foreach(guest IN ITEMS launchcheck_dry launchcheck_live)
+  add_dependencies(${guest} cuda_declarations)
+  target_compile_definitions(${guest} PRIVATE LAUNCHCHECK_CUDA_DECLARATIONS="${CMAKE_CURRENT_BINARY_DIR}/cuda_declarations.inc")
+endforeach()
+
+# The emulated device by itself, with no fronts and no channel.
+launchcheck_sources(device_sources guest/device)
+list(TRANSFORM device_sources PREPEND ${PROJECT_SOURCE_DIR}/)
+add_library(launchcheck_device STATIC ${device_sources})
+target_include_directories(launchcheck_device PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(launchcheck_device PRIVATE -O0)
+
 # unit/<layer>/*.cpp become the program <layer>_tests, which sees that layer and those below it.
 file(GLOB layers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
 foreach(layer IN LISTS layers)

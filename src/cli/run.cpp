@@ -18,7 +18,7 @@ Command run_command() {
            {"min-coverage", "PERCENT", "Fail unless this share of the program's kernels is launched"},
            strict_option(),
            asker_option(),
-           {"dry", "", "Run the host code against a stand-in for CUDA; kernels do not run", "Dry run"},
+           {"dry", "", "Run the host code against an emulated GPU; kernels do not run", "Dry run"},
            {"keep-going", "", "Tell the program that failing launches succeed, to find them all", "Dry run"},
            {"devices", "N", "Play a machine with this many such GPUs", "Dry run"},
            {"allow-write", "PATH", "Let the program change the real files there; repeatable", "Dry run", true}},

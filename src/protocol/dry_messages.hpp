@@ -6,25 +6,49 @@
 
 namespace launchcheck::protocol {
 
-struct Ruling {
+/// What the program is told, and the Counter in which its repeats of the call are counted.
+struct Reply {
   int error = 0;
   std::uint32_t id = 0;
-  std::uint64_t stack = 0;  ///< of each thread
+  std::uint64_t stack = 0;  ///< that each thread of a launch needs
   LAUNCHCHECK_MEMBERS(error, id, stack)
 };
 
-/// A call that the played GPU is to accept or refuse.
-struct Proposal {
-  static constexpr std::string_view kName = "proposal";
-  using Answer = Ruling;
+/// A process's first call of the runtime or of the driver API, which fails if the driver is too old for it.
+struct Start {
+  static constexpr std::string_view kName = "start";
+  using Answer = Reply;
+
+  int process = 0;
+  CallSite site;
+  int runtime = 0;  ///< as CUDART_VERSION numbers it; 0 for the driver API
+  LAUNCHCHECK_MEMBERS(process, site, runtime)
+};
+
+/// The emulated GPU had no room for an allocation.
+struct OutOfMemory {
+  static constexpr std::string_view kName = "out of memory";
+  using Answer = Reply;
+
+  int process = 0;
+  CallSite site;
+  std::uint64_t bytes = 0;
+  std::uint64_t bytes_in_use = 0;
+  LAUNCHCHECK_MEMBERS(process, site, bytes, bytes_in_use)
+};
+
+/// A launch, or the loading or opt-in that prepares one, for the emulated GPU to accept or refuse.
+struct KernelCall {
+  static constexpr std::string_view kName = "kernel call";
+  using Answer = Reply;
+
   Call call;
   std::optional<std::uint32_t> code;
-  int runtime = 0;  ///< as CUDART_VERSION numbers it; 0 for a call of the driver API
-  int refusal = 0;  ///< the error for a fault that is not the launch's size, such as a destroyed stream
-  std::uint64_t bytes_wanted = 0;
-  std::uint64_t bytes_in_use = 0;
-  std::uint64_t bytes_for_stacks = 0;  ///< those of bytes_in_use that are set aside for them
-  LAUNCHCHECK_MEMBERS(call, code, runtime, refusal, bytes_wanted, bytes_in_use, bytes_for_stacks)
+  int runtime = 0;
+  int refusal = 0;     ///< the error for a fault that is not the launch's size, such as a destroyed stream
+  std::string reason;  ///< for that, where the error does not say it
+  std::uint64_t bytes_beside_stacks = 0;  ///< of device memory in use
+  LAUNCHCHECK_MEMBERS(call, code, runtime, refusal, reason, bytes_beside_stacks)
 };
 
 /// What CUDA tells a program about a kernel.
@@ -74,8 +98,8 @@ struct VariableQuery {
 /// A process's first call that needs one of NVIDIA's libraries to support the GPU, or its first that would run kernels.
 struct LibraryUse {
   static constexpr std::string_view kName = "library use";
-  using Answer = Ruling;  ///< with the library's own status
-  Call call;              ///< names the function and its file
+  using Answer = Reply;  ///< with the library's own status
+  Call call;             ///< names the function and its file
   std::string library;
   bool computes = false;
   bool was_judged = false;

@@ -1,12 +1,12 @@
 #pragma once
 
-// How a dry run stands in for cuBLAS and NVIDIA's other libraries, as its guest needs to know it.
+// How a dry run replaces cuBLAS and NVIDIA's other libraries, as its guest needs to know it.
 
 #include "protocol/wire.hpp"
 
 namespace launchcheck::protocol {
 
-/// An argument that matters to the stand-in.
+/// An argument that matters to a stub.
 struct LibraryArgument {
   enum class Role : std::uint8_t {
     kBuffer,       ///< device memory that is written
@@ -28,20 +28,24 @@ struct LibraryArgument {
   LAUNCHCHECK_MEMBERS(role, index, bytes, value)
 };
 
-/// What becomes of some functions of one library.
-struct Treatment {
+/// What takes the place of some functions of one library.
+struct LibraryStub {
   std::string library;
   std::string behaviour;
   std::vector<LibraryArgument> arguments;
-  int not_supported = 0;               ///< the library's status
+  // The library's own statuses.
+  int not_supported = 0;
+  int not_started = 0;
+  int launch_failed = 0;
   std::vector<std::size_t> functions;  ///< places in the question's list
-  LAUNCHCHECK_MEMBERS(library, behaviour, arguments, not_supported, functions)
+  std::string parameters;              ///< those that cuBLAS checks, as data/blas_parameters.csv writes them
+  LAUNCHCHECK_MEMBERS(library, behaviour, arguments, not_supported, not_started, launch_failed, functions, parameters)
 };
 
 /// The functions of a file that may be a library's. Those that the answer leaves out stay real.
 struct LibraryExports {
   static constexpr std::string_view kName = "library exports";
-  using Answer = std::vector<Treatment>;
+  using Answer = std::vector<LibraryStub>;
   std::string file;
   std::vector<std::string> functions;
   LAUNCHCHECK_MEMBERS(file, functions)
@@ -52,6 +56,17 @@ struct Membership {
   int count = 0;
   int rank = 0;
   LAUNCHCHECK_MEMBERS(count, rank)
+};
+
+/// A rank joins a communicator. The answer is whether another rank of it has the same GPU.
+struct RankJoin {
+  static constexpr std::string_view kName = "rank join";
+  using Answer = bool;
+
+  std::string group;
+  int rank = 0;
+  std::string gpu;  ///< as CUDA_VISIBLE_DEVICES would name it
+  LAUNCHCHECK_MEMBERS(group, rank, gpu)
 };
 
 /// One rank's part in ncclCommSplit. The answer counts no ranks until all have asked.

@@ -17,7 +17,7 @@ struct LoadNotice {
   LAUNCHCHECK_MEMBERS(place, size, device, settings)
 };
 
-struct Admission {
+struct LoadReply {
   std::uint32_t code = 0;   ///< the number of what is to be loaded
   std::string replacement;  ///< empty if that is the program's own
   LAUNCHCHECK_MEMBERS(code, replacement)
@@ -25,7 +25,7 @@ struct Admission {
 
 struct Load {
   static constexpr std::string_view kName = "load";
-  using Answer = Admission;
+  using Answer = LoadReply;
   Code code;
   RealDevice device;
   LAUNCHCHECK_MEMBERS(code, device)
@@ -40,7 +40,7 @@ struct Compilation {
 };
 
 /// A module with a copy of one kernel that needs fewer registers.
-struct Twin {
+struct KernelCopy {
   struct Variable {
     std::string name;                   ///< in the kernel's own module
     std::vector<std::uint64_t> places;  ///< in the cubin, where its address belongs
@@ -52,19 +52,19 @@ struct Twin {
 };
 
 /// What to do before a launch. It may be nothing.
-struct Cure {
+struct RescuePlan {
   std::uint32_t number = 0;
   int unaided_error = 0;  ///< the driver's, with the attributes that the program itself has set
   std::optional<int> opt_in;
   bool allows_large_cluster = false;
-  std::optional<Twin> twin;
+  std::optional<KernelCopy> twin;
   LAUNCHCHECK_MEMBERS(number, unaided_error, opt_in, allows_large_cluster, twin)
 };
 
 /// A launch that is about to be made, and exceeds its kernel's limits or uses replaced code.
-struct Plea {
-  static constexpr std::string_view kName = "plea";
-  using Answer = Cure;
+struct RescueRequest {
+  static constexpr std::string_view kName = "rescue request";
+  using Answer = RescuePlan;
   Observation launch;
   std::optional<std::uint32_t> code;
   bool allows_twin = true;

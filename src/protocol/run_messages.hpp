@@ -2,7 +2,7 @@
 
 // The messages of any run.
 
-#include "protocol/played_device.hpp"
+#include "protocol/emulated_gpu.hpp"
 #include "protocol/wire.hpp"
 #include "schema/launch.hpp"
 #include "schema/resources.hpp"
@@ -12,8 +12,8 @@ namespace launchcheck::protocol {
 struct Welcome {
   bool aborts = false;       ///< at the first failure
   bool keeps_going = false;  ///< the program is told that failing launches succeed
-  PlayedDevice device;       ///< in a dry run
-  LAUNCHCHECK_MEMBERS(aborts, keeps_going, device)
+  EmulatedGpu gpu;           ///< in a dry run
+  LAUNCHCHECK_MEMBERS(aborts, keeps_going, gpu)
 };
 
 /// The first question of a process that uses CUDA.
@@ -24,11 +24,11 @@ struct Hello {
   LAUNCHCHECK_MEMBERS(format)
 };
 
-/// A limit of the watching.
+/// Something that the guest cannot see or do.
 struct Notice {
   static constexpr std::string_view kName = "notice";
-  /// A refusal hides launches.
-  enum class Kind : std::uint8_t { kCaveat, kRefusal };
+  /// The second makes the run incomplete, since a failing launch may have been missed.
+  enum class Kind : std::uint8_t { kCaveat, kLaunchesUnseen };
   Kind kind = Kind::kCaveat;
   std::string text;
   LAUNCHCHECK_MEMBERS(kind, text)
@@ -104,18 +104,32 @@ struct Observation {
   Resources resources;  ///< those that the driver tells
   std::optional<unsigned> max_block;
   std::optional<unsigned> max_dynamic_smem;
-  std::string image;                  ///< the code that the driver would not load
-  bool is_unregistered = false;       ///< the function is in a file whose kernels are known, and is none of them
-  std::optional<std::uint32_t> plea;  ///< the number of the Cure that came before the call
+  std::string image;                         ///< the code that the driver would not load
+  bool is_unregistered = false;              ///< the function is in a file whose kernels are known, and is none of them
+  std::optional<std::uint32_t> rescue_plan;  ///< the number of the RescuePlan that came before the call
   LAUNCHCHECK_MEMBERS(call, id, runtime_error, driver_error, captured, device, resources, max_block, max_dynamic_smem,
-                      image, is_unregistered, plea)
+                      image, is_unregistered, rescue_plan)
 
   /// The one that the program got; 0 for success.
   int error() const { return runtime_error.value_or(driver_error.value_or(0)); }
 };
 
+/// A call that is no launch, and was refused in a way that its error code does not explain or that fails later
+/// launches.
+struct RefusedCall {
+  static constexpr std::string_view kName = "refused call";
+
+  int process = 0;
+  CallSite site;
+  std::string function;
+  int error = 0;
+  std::string reason;
+  bool breaks_capture = false;
+  LAUNCHCHECK_MEMBERS(process, site, function, error, reason, breaks_capture)
+};
+
 /// A configuration that Triton or Inductor refused itself, for want of resources.
-struct Refusal {
+struct TritonRefusal {
   static constexpr std::string_view kName = "refusal";
   int process = 0;
   std::string kernel;

@@ -7,12 +7,12 @@
 
 namespace launchcheck {
 
-Dispatcher::Dispatcher(protocol::Welcome welcome, const std::optional<Scenario>& played, bool rescues,
+Dispatcher::Dispatcher(protocol::Welcome welcome, const std::optional<Scenario>& emulated, bool rescues,
                        protocol::Ledger& ledger, RunLog& log)
-    : welcome_(std::move(welcome)), ledger_(ledger), log_(log), played_(played.value_or(Scenario{})) {
+    : welcome_(std::move(welcome)), ledger_(ledger), log_(log), emulated_(emulated.value_or(Scenario{})) {
   if (rescues) rescuer_.emplace(code_);
-  if (played) judge_.emplace(*played, code_);
-  if (played) library_judge_.emplace(*played);
+  if (emulated) judge_.emplace(*emulated, code_);
+  if (emulated) library_judge_.emplace(*emulated);
 }
 
 std::string Dispatcher::operator()(protocol::Message message) {
@@ -45,7 +45,7 @@ Scenario Dispatcher::target_for(const protocol::RealDevice& device, const Launch
 }
 
 std::uint32_t Dispatcher::take(protocol::Code code) {
-  Scenario target = played_;
+  Scenario target = emulated_;
   target.launch = code.settings;
   const std::uint32_t number = code_.add(std::move(code));
   return rescuer_ && target.gpu ? rescuer_->admit(number, target).code : number;
@@ -56,21 +56,21 @@ bool Dispatcher::take(const protocol::LoadNotice& notice) {
   return target.gpu && Rescuer::may_replace(notice.place, notice.size, target);
 }
 
-protocol::Admission Dispatcher::take(protocol::Load load) {
+protocol::LoadReply Dispatcher::take(protocol::Load load) {
   const Scenario target = target_for(load.device, load.code.settings);
   const std::uint32_t number = code_.add(std::move(load.code));
-  return target.gpu ? rescuer_.value().admit(number, target) : protocol::Admission{number};
+  return target.gpu ? rescuer_.value().admit(number, target) : protocol::LoadReply{number};
 }
 
-protocol::Cure Dispatcher::take(const protocol::Plea& plea) {
-  auto predicted = explainer_.predict(plea);
+protocol::RescuePlan Dispatcher::take(const protocol::RescueRequest& request) {
+  auto predicted = explainer_.predict(request);
   const int error = predicted ? predicted->errors.driver.value_or(kSuccess) : kSuccess;
   auto outcome =
-      predicted ? rescuer_.value().treat(std::move(*predicted), plea.code, plea.allows_twin) : Rescuer::Outcome{};
-  protocol::Cure cure = std::exchange(outcome.cure, {});
-  cure.number = static_cast<std::uint32_t>(pleas_.size());
+      predicted ? rescuer_.value().treat(std::move(*predicted), request.code, request.allows_twin) : Rescuer::Outcome{};
+  protocol::RescuePlan cure = std::exchange(outcome.cure, {});
+  cure.number = static_cast<std::uint32_t>(rescue_plans_.size());
   cure.unaided_error = error;
-  pleas_.push_back(std::move(outcome));
+  rescue_plans_.push_back(std::move(outcome));
   return cure;
 }
 
@@ -83,16 +83,16 @@ void Dispatcher::speak_of_rescue(Verdict& failure, const std::string& obstacle,
 void Dispatcher::take(const protocol::Observation& seen) {
   const bool is_graph = seen.call.kind == protocol::Call::Kind::kGraph;
   if (seen.call.kind > protocol::Call::Kind::kGraph) fail("it belongs to a dry run");
-  const Rescuer::Outcome* plea = seen.plea ? &pleas_.at(*seen.plea) : nullptr;
-  if (plea != nullptr && plea->verdict.rescued_from && seen.error() == kSuccess) {
-    Verdict rescued = plea->verdict;
+  const Rescuer::Outcome* plan = seen.rescue_plan ? &rescue_plans_.at(*seen.rescue_plan) : nullptr;
+  if (plan != nullptr && plan->verdict.rescued_from && seen.error() == kSuccess) {
+    Verdict rescued = plan->verdict;
     rescued.sighting = {.observed = true, .model_agrees = true};
     return log_.add(seen.call, seen.id, kSuccess, std::move(rescued));
   }
   auto verdict = is_graph ? std::nullopt : explainer_.explain(seen);
   if (verdict && verdict->launches != true && seen.call.kind != protocol::Call::Kind::kOptIn) {
     const Capability gpu = verdict->scenario.gpu->arch.capability;
-    speak_of_rescue(*verdict, plea != nullptr ? plea->obstacle : "", [&] { return explainer_.module_of(seen, gpu); });
+    speak_of_rescue(*verdict, plan != nullptr ? plan->obstacle : "", [&] { return explainer_.module_of(seen, gpu); });
   }
   if (!verdict && !is_graph) {
     const CudaError* error = find_cuda_error(seen.error());
@@ -105,11 +105,12 @@ void Dispatcher::take(const protocol::Observation& seen) {
                           seen.call.symbol, failure, seen.device->sm));
     }
   }
+  if (verdict) refused_calls_.name_cause(seen.call, seen.error(), *verdict);
   log_.add(seen.call, seen.id, seen.error(), std::move(verdict));
 }
 
-void Dispatcher::take(const protocol::Refusal& refusal) {
-  log_.add(refusal, refusal.device ? explainer_.target_of(*refusal.device).gpu : played_.gpu, ledger_);
+void Dispatcher::take(const protocol::TritonRefusal& refusal) {
+  log_.add(refusal, refusal.device ? explainer_.target_of(*refusal.device).gpu : emulated_.gpu, ledger_);
 }
 
 std::string Dispatcher::take(const protocol::Link& link) {
@@ -122,18 +123,18 @@ std::string Dispatcher::take(const protocol::Link& link) {
   }
 }
 
-protocol::Ruling Dispatcher::take(protocol::Proposal proposal) {
-  protocol::Call& call = proposal.call;
-  Verdict verdict = judge_.value().judge(proposal);
+protocol::Reply Dispatcher::take(protocol::KernelCall question) {
+  protocol::Call& call = question.call;
+  Verdict verdict = judge_.value().judge(question);
   std::string obstacle;
-  if (rescuer_ && call.launches() && proposal.refusal == kSuccess) {
-    Rescuer::Outcome outcome = rescuer_->treat(std::move(verdict), proposal.code, true);
+  if (rescuer_ && call.launches() && question.refusal == kSuccess) {
+    Rescuer::Outcome outcome = rescuer_->treat(std::move(verdict), question.code, true);
     verdict = std::move(outcome.verdict);
     obstacle = outcome.obstacle;
   }
-  if (verdict.fails() && proposal.code && proposal.refusal == kSuccess)
-    speak_of_rescue(verdict, obstacle, [&] { return code_.whole(proposal.code.value()).module; });
-  const int error = DryJudge::error_of(proposal, verdict);
+  if (verdict.fails() && question.code && question.refusal == kSuccess)
+    speak_of_rescue(verdict, obstacle, [&] { return code_.whole(question.code.value()).module; });
+  const int error = DryJudge::error_of(question, verdict);
   const auto stack = static_cast<std::uint64_t>(call.launches() ? verdict.resources.stack.value_or(0) : 0);
   std::size_t& listed = listed_[call.process];
   const std::uint32_t id = ledger_.take_id(listed, verdict.fails());
@@ -141,19 +142,39 @@ protocol::Ruling Dispatcher::take(protocol::Proposal proposal) {
   // A program that is told of no error cannot be blamed for not fetching it.
   if (welcome_.keeps_going || (call.kind == protocol::Call::Kind::kGraphNode && error == kOutOfResources))
     call.chevrons = false;
+  refused_calls_.name_cause(call, error, verdict);
   if (call.launches() || error != kSuccess) log_.add(call, id, error, std::move(verdict));
   return {error, id, stack};
 }
 
-protocol::Ruling Dispatcher::take(const protocol::LibraryUse& use) {
+protocol::Reply Dispatcher::take(const protocol::LibraryUse& use) {
   auto [failure, status, doubt] = library_judge_.value().judge(use);
   if (!doubt.empty()) log_.warn(doubt);
   if (use.was_judged) failure.reset();
   if (use.computes && (!failure || welcome_.keeps_going)) log_.add_library(use.library);
+  return failure ? log_failure(use.call, status, std::move(*failure)) : protocol::Reply{};
+}
+
+protocol::Reply Dispatcher::take(const protocol::Start& start) {
+  auto failure = judge_.value().judge(start);
   if (!failure) return {};
-  const std::uint32_t id = ledger_.take_id(listed_[use.call.process], true);
-  log_.add(use.call, id, status, std::move(failure));
-  return {status, id};
+  const int error = (start.runtime != 0 ? failure->errors.runtime : failure->errors.driver).value_or(kInvalidValue);
+  return log_failure({.kind = protocol::Call::Kind::kStart, .process = start.process, .site = start.site}, error,
+                     std::move(*failure));
+}
+
+protocol::Reply Dispatcher::take(const protocol::OutOfMemory& allocation) {
+  return log_failure(
+      {.kind = protocol::Call::Kind::kAllocation, .process = allocation.process, .site = allocation.site}, kOutOfMemory,
+      judge_.value().judge(allocation));
+}
+
+protocol::Reply Dispatcher::log_failure(const protocol::Call& call, int error, Verdict verdict) {
+  std::size_t& listed = listed_[call.process];
+  const std::uint32_t id = ledger_.take_id(listed, true);
+  listed += id >= protocol::kFirstId ? 1 : 0;
+  log_.add(call, id, error, std::move(verdict));
+  return {error, id};
 }
 
 }  // namespace launchcheck

@@ -5,6 +5,7 @@
 #include "watch/dry/library_table.hpp"
 #include "watch/dry/splits.hpp"
 #include "watch/explainer.hpp"
+#include "watch/refused_calls.hpp"
 #include "watch/rescue/rescuer.hpp"
 #include "watch/run_log.hpp"
 
@@ -13,8 +14,8 @@ namespace launchcheck {
 /// Takes each message of a run's guests to whoever deals with it.
 class Dispatcher {
  public:
-  /// `played` is the target of a dry run.
-  Dispatcher(protocol::Welcome welcome, const std::optional<Scenario>& played, bool rescues, protocol::Ledger& ledger,
+  /// `emulated` is the target of a dry run.
+  Dispatcher(protocol::Welcome welcome, const std::optional<Scenario>& emulated, bool rescues, protocol::Ledger& ledger,
              RunLog& log);
 
   /// Returns the encoded answer, if there is one. Throws for a message that cannot be dealt with, after a warning.
@@ -25,19 +26,21 @@ class Dispatcher {
   void take(const protocol::Notice& notice) { log_.add(notice); }
   void take(const protocol::Registration& registration) { log_.add(registration); }
   void take(const protocol::Observation& seen);
-  void take(const protocol::Refusal& refusal);
+  void take(const protocol::TritonRefusal& refusal);
   std::uint32_t take(protocol::Code code);
   bool take(const protocol::LoadNotice& notice);
-  protocol::Admission take(protocol::Load load);
+  protocol::LoadReply take(protocol::Load load);
   static void take(const protocol::Compilation& compiled) { remember_ptx(compiled); }
-  protocol::Cure take(const protocol::Plea& plea);
-  protocol::Ruling take(protocol::Proposal proposal);
+  protocol::RescuePlan take(const protocol::RescueRequest& request);
+  protocol::Reply take(const protocol::Start& start);
+  protocol::Reply take(protocol::KernelCall question);
+  protocol::Reply take(const protocol::OutOfMemory& allocation);
+  void take(const protocol::RefusedCall& refused) { log_.warn(refused_calls_.add(refused)); }
+  bool take(const protocol::RankJoin& join) { return splits_.shares_gpu(join); }
   protocol::KernelFigures take(const protocol::KernelQuery& query) { return judge_.value().figures(query); }
   protocol::InitialValue take(const protocol::VariableQuery& query) { return code_.initial_value(query); }
-  static std::vector<protocol::Treatment> take(const protocol::LibraryExports& exports) {
-    return treatments_of(exports);
-  }
-  protocol::Ruling take(const protocol::LibraryUse& use);
+  static std::vector<protocol::LibraryStub> take(const protocol::LibraryExports& exports) { return stubs_for(exports); }
+  protocol::Reply take(const protocol::LibraryUse& use);
   protocol::Membership take(const protocol::Split& split) { return splits_.meet(split); }
   protocol::ModuleContents take(const protocol::ModuleQuery& query) {
     return code_.contents(query.code, judge_.value().gpu());
@@ -49,6 +52,8 @@ class Dispatcher {
   std::string take(const protocol::FailureQuery& query) { return log_.new_failures(query.process, ledger_); }
   void take(const protocol::ReadBack& read) { log_.add(read); }
 
+  /// Logs a failure that is no launch.
+  protocol::Reply log_failure(const protocol::Call& call, int error, Verdict verdict);
   Scenario target_for(const protocol::RealDevice& device, const Launch& settings);
   /// Tells of a failure why it was not rescued, or that it could have been.
   void speak_of_rescue(Verdict& failure, const std::string& obstacle, const std::function<Module()>& module) const;
@@ -56,13 +61,14 @@ class Dispatcher {
   protocol::Welcome welcome_;
   protocol::Ledger& ledger_;
   RunLog& log_;
-  Scenario played_;  ///< with no GPU in a live run
+  Scenario emulated_;  ///< with no GPU in a live run
   LoadedCode code_;
   Explainer explainer_{code_};
   std::optional<DryJudge> judge_;
   std::optional<LibraryJudge> library_judge_;
   std::optional<Rescuer> rescuer_;
-  std::vector<Rescuer::Outcome> pleas_;
+  std::vector<Rescuer::Outcome> rescue_plans_;
+  RefusedCalls refused_calls_;
   Splits splits_;
   std::map<int, std::size_t> listed_;  ///< by process
 };

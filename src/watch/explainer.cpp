@@ -113,7 +113,7 @@ Scenario Explainer::scenario_of(const protocol::Observation& seen) {
   return scenario;
 }
 
-std::optional<Verdict> Explainer::predict(const protocol::Plea& plea) {
+std::optional<Verdict> Explainer::predict(const protocol::RescueRequest& plea) {
   Scenario scenario = scenario_of(plea.launch);
   if (!scenario.gpu) return std::nullopt;
   const KernelHandle built = plea.code

@@ -14,7 +14,7 @@ class Explainer {
   std::optional<Verdict> explain(const protocol::Observation& seen);
 
   /// The model's verdict on a launch that has yet to be made.
-  std::optional<Verdict> predict(const protocol::Plea& plea);
+  std::optional<Verdict> predict(const protocol::RescueRequest& plea);
 
   /// The images of an observed kernel, as far as they can be found.
   Module module_of(const protocol::Observation& seen, Capability gpu);

@@ -21,7 +21,7 @@ struct Shortfall {
 };
 
 /// The resources have the names that Triton gives them.
-Shortfall shortfall_of(const protocol::Refusal& refusal) {
+Shortfall shortfall_of(const protocol::TritonRefusal& refusal) {
   if (refusal.resource == "tensor memory")
     return {Rule::kTensorMemory, "columns", "columns of tensor memory",
             "lower the tile sizes of the accumulator, or num_stages"};
@@ -33,7 +33,7 @@ Shortfall shortfall_of(const protocol::Refusal& refusal) {
 }
 
 /// "294912 bytes of shared memory (num_warps=8, num_stages=9), and the limit is 232448"
-std::string need_of(const protocol::Refusal& refusal) {
+std::string need_of(const protocol::TritonRefusal& refusal) {
   std::vector<std::string> options;
   if (refusal.warps > 0) options.push_back(formatted("num_warps={}", refusal.warps));
   if (refusal.stages > 0) options.push_back(formatted("num_stages={}", refusal.stages));
@@ -52,7 +52,8 @@ std::string first_configurations(std::vector<std::string> needs) {
 
 }  // namespace
 
-void Refusals::add(const protocol::Refusal& refusal, GpuHandle gpu, Sighting sighting, const LaunchCount& launches) {
+void Refusals::add(const protocol::TritonRefusal& refusal, GpuHandle gpu, Sighting sighting,
+                   const LaunchCount& launches) {
   const auto has_its_numbers = [&](const Refused& known) {
     return known.what.process == refusal.process && known.what.need == refusal.need &&
            known.what.limit == refusal.limit;
@@ -83,7 +84,7 @@ std::vector<std::string> Refusals::configurations_in(Group group) {
 }
 
 Verdict Refusals::failure_of(const Refused& refused, const Group& at_its_line) {
-  const protocol::Refusal& what = refused.what;
+  const protocol::TritonRefusal& what = refused.what;
   const Shortfall shortfall = shortfall_of(what);
   Finding finding{shortfall.rule,
                   Severity::kError,

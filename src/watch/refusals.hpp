@@ -15,7 +15,7 @@ class Refusals {
   using LaunchCount = std::function<std::uint64_t(int process, const std::string& kernel)>;
 
   /// `gpu` is null if it is not known.
-  void add(const protocol::Refusal& refusal, GpuHandle gpu, Sighting sighting, const LaunchCount& launches);
+  void add(const protocol::TritonRefusal& refusal, GpuHandle gpu, Sighting sighting, const LaunchCount& launches);
 
   struct Outcome {
     std::vector<Verdict> failures;   ///< one for each kernel and line; the GPU may be null
@@ -25,7 +25,7 @@ class Refusals {
 
  private:
   struct Refused {
-    protocol::Refusal what;
+    protocol::TritonRefusal what;
     GpuHandle gpu;
     Sighting sighting;
     bool by_autotuner = false;

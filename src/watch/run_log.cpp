@@ -85,7 +85,7 @@ void settle_allocation(bool recovered, Verdict& verdict) {
 void RunLog::add(const protocol::Notice& notice) {
   warn(notice.text);
   result_.shortcoming = notice.text;
-  if (notice.kind != protocol::Notice::Kind::kRefusal) return;
+  if (notice.kind != protocol::Notice::Kind::kLaunchesUnseen) return;
   result_.obstacle = notice.text;
   result_.is_incomplete = true;
 }
@@ -195,7 +195,7 @@ Refusals::LaunchCount RunLog::launch_count(const protocol::Ledger& ledger) const
   };
 }
 
-void RunLog::add(const protocol::Refusal& refusal, GpuHandle gpu, const protocol::Ledger& ledger) {
+void RunLog::add(const protocol::TritonRefusal& refusal, GpuHandle gpu, const protocol::Ledger& ledger) {
   Sighting sighting;
   call_sites_.locate({.process = refusal.process, .site = refusal.site}, true, sighting);
   if (!gpu && !result_.verdicts.empty()) gpu = result_.verdicts.back().scenario.gpu;

@@ -29,7 +29,7 @@ class RunLog {
   void add(const protocol::Call& call, std::uint32_t id, int error, std::optional<Verdict> verdict);
 
   /// `gpu` is null if the guest could not tell it.
-  void add(const protocol::Refusal& refusal, GpuHandle gpu, const protocol::Ledger& ledger);
+  void add(const protocol::TritonRefusal& refusal, GpuHandle gpu, const protocol::Ledger& ledger);
 
   void add_library(const std::string& name) { result_.libraries.insert(name); }
 

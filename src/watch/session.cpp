@@ -40,7 +40,7 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   log.set_asker(watch.asker);
   Channel channel(folder.path());
   Dispatcher dispatcher(
-      {watch.aborts, watch.keeps_going, played ? played_device(*played, watch.devices) : protocol::PlayedDevice{}},
+      {watch.aborts, watch.keeps_going, played ? emulated_gpu(*played, watch.devices) : protocol::EmulatedGpu{}},
       played, watch.rescues, channel.ledger(), log);
   program.environment[protocol::kChannelVariable] = channel.setting();
   if (watch.rescues)

@@ -181,7 +181,7 @@ def test_sarif_has_the_warnings_of_every_gpu(launchcheck):
     result = launchcheck("run", "--dry", "--gpu", "T4", "--gpu", "H100", "--format", "sarif", "--", "true", status=2)
     (invocation,) = json.loads(result.stderr)["runs"][0]["invocations"]
     texts = sorted(notice["message"]["text"] for notice in invocation["toolExecutionNotifications"])
-    assert [text[:19] for text in texts] == ["H100 is played with", "dry run as H100 (sm", "dry run as Tesla T4"]
+    assert [text[:19] for text in texts] == ["H100 is emulated wi", "dry run as H100 (sm", "dry run as Tesla T4"]
 
 
 def test_the_last_error_rules(dry, behaviours):

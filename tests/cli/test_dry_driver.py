@@ -71,7 +71,7 @@ def test_a_file_that_is_no_module_does_not_load(play, program, tmp_path):
     assert "notes.txt" in failure["findings"][0]["message"]
 
 
-def test_nvml_shows_the_played_gpus(play):
+def test_nvml_shows_the_emulated_gpus(play):
     script = """if True:
         from ctypes import *
         nvml, count, device, name = CDLL("libnvidia-ml.so.1"), c_uint(), c_void_p(), create_string_buffer(96)

@@ -43,7 +43,7 @@ def test_failures_name_their_line_and_operation(job):
     assert "OutOfMemoryError" in result.stderr
 
 
-def test_triton_refuses_with_the_played_gpus_limit(job):
+def test_triton_refuses_with_the_emulated_gpus_limit(job):
     result = job("tiles", gpus=["RTX 5090"])
     (failure,) = result.failures
     assert (rules(failure), failure["findings"][0]["limit"]) == (["shared-memory"], 101376)
@@ -67,7 +67,7 @@ def test_two_ranks_train(play):
     assert "NCCL" in result.report["runs"][0]["unseen_libraries"]
 
 
-def test_the_runtime_inside_cuda_bindings_is_played(play):
+def test_the_runtime_inside_cuda_bindings_is_emulated(play):
     script = """
 from cuda.bindings import runtime
 error, device = runtime.cudaGetDeviceProperties(0)

@@ -47,7 +47,7 @@ def test_later_arguments_and_returned_numbers(play, build_once):
     ],
 )
 def test_a_program_is_told_what_it_expects(play, name, libraries, unseen):
-    result = play(*scenario(name, "cudart", *libraries), options=["--launches-only"])
+    result = play(*scenario(name, "cudart", *libraries), options=["--launches-only", "--devices", "3"])
     assert (result.stderr, result.status, result.warnings) == ("", 0, "")
     assert result.report["runs"][0]["unseen_libraries"] == unseen
 

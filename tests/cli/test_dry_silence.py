@@ -83,8 +83,15 @@ def test_a_failure_is_seen_after(play, steps, trouble):
 
 
 def test_a_forked_child_is_counted_once(play, steps):
-    report = play(steps, "first", "too-wide", "fork", "first", "second").report
-    assert (report["launches"], report["failed_launches"]) == (6, 1)
+    report = play(steps, "fork", "first", "too-wide", "second").report
+    assert (report["launches"], report["failed_launches"]) == (6, 2)
+
+
+def test_a_child_that_is_forked_after_cuda_has_started_cannot_launch(play, steps):
+    run = play(steps, "first", "fork", "first")
+    (failure,) = run.failures
+    assert (run.status, run.report["launches"], failure["error"], failure["count"]) == (1, 3, 3, 1)
+    assert "forked after its parent had started CUDA" in failure["remark"]
 
 
 def test_a_failure_is_seen_after_the_temporary_folder_is_emptied(start, steps, tmp_path):
@@ -172,10 +179,10 @@ def test_a_kernel_whose_body_is_compiled_out_gets_a_warning(play, build_once):
 
 
 @pytest.mark.parametrize("gpu", ["RTX 2060", "sm_75"])
-def test_the_size_that_is_played_is_no_fault(play, steps, gpu):
+def test_the_size_that_is_emulated_is_no_fault(play, steps, gpu):
     run = play(steps, "first", "second", gpus=[gpu], options=["--strict"])
     assert (run.status, run.report["launches"]) == (0, 2)
-    assert "is played with" in run.report["notes"][0]
+    assert "is emulated with" in run.report["notes"][0]
 
 
 def test_one_bad_line_with_many_sizes_gives_one_diagnostic(play, steps):

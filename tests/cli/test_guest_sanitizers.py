@@ -19,7 +19,8 @@ def test_threads_fork_dlopen_and_exit_handlers(
     launchcheck, nvcc, build_once, built, plugin, tmp_path, guest, sanitizer
 ):
     sources = [*(GUEST / "common").glob("*.cpp"), *(GUEST / "common" / os.uname().machine).glob("*.cpp")]
-    sources += (GUEST / guest).rglob("*.cpp")
+    for folder in ["dry", "device", "fronts"] if guest == "dry" else ["live"]:
+        sources += (GUEST / folder).rglob("*.cpp")
     (tmp_path / "guest.cpp").write_text("".join(f'#include "{source}"\n' for source in sources))
     include = os.environ.get("LAUNCHCHECK_CUDA_INCLUDE", nvcc.path.resolve().parents[1] / "include")
     flags = ["-std=c++20", "-g1", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-isystem", include]
@@ -41,5 +42,7 @@ def test_threads_fork_dlopen_and_exit_handlers(
     command = ["env", "-u", "LD_PRELOAD", "setarch", "--addr-no-randomize", "./storm", plugin]
     result = launchcheck("run", *options, "--output", "report.json", "--", *command, cwd=tmp_path, status=1)
     report = json.loads((tmp_path / "report.json").read_text())
-    assert (result.stderr, report["warnings"]) == ("", [])
-    assert (report["exit_status"], report["launches"], report["failed_launches"]) == (0, 241, 120)
+    # The driver's double lets a forked child launch; the emulated GPU refuses it, as a real one does.
+    forked, counts = (1, (201, 100)) if guest == "dry" else (0, (241, 120))
+    assert (result.stderr, ["was forked" in warning for warning in report["warnings"]]) == ("", [True] * forked)
+    assert (report["exit_status"], report["launches"], report["failed_launches"]) == (0, *counts)

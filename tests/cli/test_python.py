@@ -76,7 +76,7 @@ def test_a_refusal_that_ends_a_process_is_a_failure(watch, job, statement, kerne
     assert (report["failed_launches"], report["notes"]) == (1, [])
 
 
-def test_a_dry_run_reports_a_refusal_for_the_played_gpu(play, job):
+def test_a_dry_run_reports_a_refusal_for_the_emulated_gpu(play, job):
     run = play(*job("triton.Kernel(9).run()"), gpus=["H200"], options=["--launches-only"], text=True)
     assert run.status == 1
     assert "error[shared-memory]: Triton refuses a configuration that needs 294912 bytes" in run.stderr

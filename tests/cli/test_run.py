@@ -185,6 +185,16 @@ def test_python_gives_its_own_line(watch):
     ]
 
 
+def test_a_launch_into_a_broken_capture_names_the_call_that_broke_it(watch):
+    script = SOURCES / "through_ctypes.py"
+    report = watch(sys.executable, script, "allocate", status=1)
+    assert report["printed"] == ["901"] * 3
+    for verdict in failures(report):
+        assert verdict["findings"] == []
+        assert verdict["remark"].startswith(f"`cuMemAlloc` at {script}:{line_of(script, '# allocation')} gave error 900")
+    assert len(failures(report)) == 3
+
+
 def test_past_the_cap_launches_are_counted_and_failures_explained(watch):
     report = watch("steps", "sweep=70000", *TOO_MANY_REGISTERS, "plain", status=1)
     assert (report["launches"], report["failed_launches"]) == (70001, 1)

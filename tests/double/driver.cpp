@@ -89,9 +89,12 @@ CUresult answer(Out* out, Value value) {
   return CUDA_SUCCESS;
 }
 
+bool capture_is_broken = false;
+
 /// Launches, unlike queries, take a CUkernel in place of a CUfunction.
 CUresult launch(CUfunction function, const CUlaunchConfig& config, void** extra) {
   if (current == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  if (capture_is_broken) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   if (is_kernel(function)) function = &reinterpret_cast<CUkernel>(function)->on[current->device];
   if (!is_function(function) || function->device != current->device) return CUDA_ERROR_INVALID_HANDLE;
   return fake::try_launch(*function, config, extra);
@@ -143,6 +146,12 @@ CUresult cuCtxGetCurrent(CUcontext* context) { return answer(context, current); 
 
 CUresult cuCtxGetDevice(CUdevice* device) {
   return current != nullptr ? answer(device, current->device) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+/// As if a stream were being captured.
+CUresult cuMemAlloc(CUdeviceptr*, size_t) {
+  capture_is_broken = true;
+  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {

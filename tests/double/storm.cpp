@@ -66,7 +66,11 @@ void load_and_close(const char* path) {
 void launch_in_child() {
   const pid_t child = fork();
   if (child == 0) {
+#ifdef DRY
+    require(cudaFree(nullptr) == cudaErrorInitializationError);
+#else
     launch_many();
+#endif
     _exit(0);
   }
   int status = 1;

@@ -1,6 +1,7 @@
 """Makes one good launch and two that fail, from Python. The tests find a line by its comment."""
 
 import ctypes
+import sys
 
 cuda = ctypes.CDLL("libcuda.so.1")
 context, module, kernel = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
@@ -17,4 +18,6 @@ def train():
     print(cuda.cuLaunchKernel(kernel, 1, 1, 1, 768, 1, 1, 0, None, None, None))  # second
 
 
+if "allocate" in sys.argv:
+    cuda.cuMemAlloc_v2(ctypes.byref(module), 64)  # allocation
 train()

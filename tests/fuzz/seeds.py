@@ -33,8 +33,11 @@ DRY_RUN = [
     {"registration": {"file": "app", "kernels": [{"offset": 1, "symbol": "blur"}]}},
     {"kernel": {"symbol": "blur", "occupancy": 4, "launch": {"block": [32, 2, 1], "cluster": [2, 1, 1]}}},
     {"variable": {"name": "table"}},
-    {"proposal": {"code": 0, "runtime": 13000, "call": {"symbol": "blur", "launch": {"grid": [3, 1, 1], "opt_in": 9}}}},
-    {"proposal": {"refusal": 2, "bytes_wanted": 1 << 40, "call": {"kind": 6}}},
+    {"kernel call": {"code": 0, "call": {"symbol": "blur", "launch": {"grid": [3, 1, 1], "opt_in": 9}}}},
+    {"start": {"runtime": 13000}},
+    {"out of memory": {"bytes": 1 << 40}},
+    {"refused call": {"function": "cudaMalloc", "error": 900, "breaks_capture": 1}},
+    {"kernel call": {"code": 0, "refusal": 901, "call": {"symbol": "blur"}}},
 ]
 ODD_LOG = b"""2>nvcc -G -dc blur.cu
 2>ptxas error   : Entry function '_Z4blurPfi' uses too much shared data (0xc010 bytes + 0x10 bytes system, 0xc000 max)

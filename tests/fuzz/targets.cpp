@@ -176,10 +176,10 @@ void forget_files(Message& message) {
 template <typename Feed>
 void with_dispatcher(protocol::Ledger& ledger, const Feed& feed) {
   std::vector<std::string> notes;
-  const Scenario played{.gpu = with_one_size(*some_gpus()[1], notes)};
+  const Scenario emulated{.gpu = with_one_size(*some_gpus()[1], notes)};
   RunLog log(
       true, [](const Verdict& verdict) { report({verdict}); }, [](const Verdict& verdict) { return verdict.kernel; });
-  Dispatcher dispatcher({}, played, false, ledger, log);
+  Dispatcher dispatcher({}, emulated, false, ledger, log);
   feed([&](protocol::Message message) {
     std::visit([](auto& content) { forget_files(content); }, message);
     // That one only writes to the cache.

@@ -1,8 +1,6 @@
 #include "guest/common/arrival.hpp"
 
 #include "guest/common/channel.hpp"
-#include "guest/common/nvrtc.hpp"
-#include "guest/common/triton.hpp"
 
 // The start-up code of every ELF object calls this gprof hook, if it exists, before the object's constructors.
 // Wrapping dlopen would be too late, and would change where libraries are searched for.

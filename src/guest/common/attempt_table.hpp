@@ -20,7 +20,7 @@ class AttemptTable {
   struct Entry {
     Attempt attempt;
     Remembered outcome;
-    std::uint32_t unaided_at;  ///< the last version of a rescue's aids that this launch did without
+    std::uint32_t unrescued_at;  ///< the last `rescues_version` at which this launch needed no rescue
   };
 
   Entry* find(const Attempt& attempt) { return bucket_for(attempt).second; }
@@ -38,7 +38,7 @@ class AttemptTable {
   static constexpr std::size_t kBuckets = 1 << 17;
   static constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
-  /// No product waits for another.
+  /// The multiplications do not depend on each other's data, so the processor overlaps them.
   static std::uint64_t hash_of(const Attempt& attempt) {
     std::uint64_t sum = 0;
     std::uint64_t factor = 1;

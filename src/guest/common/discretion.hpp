@@ -1,6 +1,6 @@
 #pragma once
 
-// What keeps a guest from disturbing its host.
+// What keeps a guest from disturbing the program that it is loaded into.
 
 #include <pthread.h>
 

@@ -25,11 +25,11 @@ std::size_t room_in(CodeView function);
 /// many bytes they were; 0 if one cannot be moved.
 std::size_t move_start(CodeView function, std::size_t size, Code& moved);
 
-struct Sighted {
+struct Operands {
   std::vector<std::int64_t> stored;           ///< the constants that go through a pointer, as to a result
   std::vector<const unsigned char*> callees;  ///< and where jumps lead
 };
-Sighted look_through(CodeView code);
+Operands look_through(CodeView code);
 
 /// Returns `status`, and zero to a caller that expects a real or complex number.
 std::int64_t with_zero_as_number(std::int64_t status);

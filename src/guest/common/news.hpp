@@ -8,10 +8,10 @@
 
 namespace launchcheck::guest {
 
-/// Tells the user of a limit of the watching, once this process has anything else to record.
+/// Tells the user of something that the guest cannot see, once this process has anything else to record.
 void add_caveat(const std::string& text);
 
-/// Tells the user in any case.
+/// Tells the user now. Each text is sent once.
 void send_notice(protocol::Notice::Kind kind, const std::string& text);
 
 void add_registration(const void* host_function, const char* symbol);

@@ -1,7 +1,6 @@
-#include "guest/common/nvrtc.hpp"
-
 #include <atomic>
 
+#include "guest/common/arrival.hpp"
 #include "guest/common/channel.hpp"
 #include "guest/common/image.hpp"
 #include "guest/common/object_file.hpp"

@@ -1,5 +1,17 @@
 #pragma once
 
+// Redirects functions by rewriting their code in memory.
+//
+// Preloading replaces only what the loader binds by name. nvcc links the runtime statically by default, so its
+// functions are called directly, and a library that is opened with dlopen is asked for its own symbols. So a guest
+// finds a function in the object's symbol table and writes a jump over its first bytes, before the object's
+// constructors run. The file on disk is never changed.
+//
+// The jump leads to a relay in an area that is mapped near the object where possible, since a short function has room
+// only for a short jump. The relay may set one argument, which tells a shared replacement who was called, and then
+// jumps on. Where the original must still run, the instructions that the jump covers are first moved to the area; a
+// function whose start cannot be moved is left alone. machine_code.hpp has all that differs between processors.
+
 #include <bit>
 #include <set>
 #include <span>

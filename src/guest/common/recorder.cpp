@@ -47,10 +47,8 @@ Launch with_jit_settings(Launch launch) {
   return launch;
 }
 
-Launch launch_of(const Attempt& attempt, Launch attributes) {
+Launch launch_of(const abi::KernelLaunch& attempt, Launch attributes) {
   const std::int64_t bytes = static_cast<std::uint32_t>(attempt.dynamic_smem);
-  if (attempt.kind == Attempt::Kind::kOptIn) return {.opt_in = bytes};
-  if (attempt.kind != Attempt::Kind::kLaunch && attempt.kind != Attempt::Kind::kGraphNode) return {};
   if (attempt.dynamic_smem > UINT32_MAX && attempt.dynamic_smem <= INT64_MAX) {
     send_notice(
         protocol::Notice::Kind::kCaveat,
@@ -72,9 +70,13 @@ Launch launch_of(const Attempt& attempt, Launch attributes) {
 }
 
 protocol::Call call_of(const Attempt& attempt, const Stack& stack, const Launch& attributes) {
+  using enum Attempt::Kind;
+  const Launch launch = attempt.kind == kLaunch || attempt.kind == kGraphNode ? launch_of(attempt, attributes)
+                        : attempt.kind == kOptIn                              ? Launch{.opt_in = attempt.opt_in}
+                                                                              : Launch{};
   return {.kind = attempt.kind,
           .process = getpid(),
-          .launch = with_jit_settings(launch_of(attempt, attributes)),
+          .launch = with_jit_settings(launch),
           .host_function = file_address(stack.kernel_stub()),
           .site = stack.site()};
 }

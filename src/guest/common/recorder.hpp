@@ -18,7 +18,7 @@ std::size_t remembered_count();
 /// Adds what this process's environment says of compiling PTX.
 Launch with_jit_settings(Launch launch);
 /// Adds what the call itself says to the attributes that are set on its kernel.
-Launch launch_of(const Attempt& attempt, Launch attributes = {});
+Launch launch_of(const abi::KernelLaunch& attempt, Launch attributes = {});
 
 protocol::Call call_of(const Attempt& attempt, const Stack& stack, const Launch& attributes = {});
 

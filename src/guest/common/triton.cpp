@@ -2,13 +2,12 @@
 // script later. Unlike a pending call it works on any thread, and it sees each module start and the exception that ends
 // all.
 
-#include "guest/common/triton.hpp"
-
 #include <unistd.h>
 
 #include <atomic>
 #include <string_view>
 
+#include "guest/common/arrival.hpp"
 #include "guest/common/channel.hpp"
 #include "guest/common/discretion.hpp"
 #include "guest/common/python_api.hpp"
@@ -34,7 +33,7 @@ void* tell_refusal(void* /*self*/, void* arguments) {
   const char* resource = nullptr;
   const char* traceback = nullptr;
   int ends_process = 0;
-  protocol::Refusal refusal{.process = getpid()};
+  protocol::TritonRefusal refusal{.process = getpid()};
   if (python_symbol<int(void*, const char*, ...)>("PyArg_ParseTuple")(arguments, "ssIIIIsp", &kernel, &resource,
                                                                       &refusal.need, &refusal.limit, &refusal.warps,
                                                                       &refusal.stages, &traceback, &ends_process) == 0)

@@ -1,16 +1,13 @@
 // cuda-bindings holds a stripped static runtime, which cannot be patched. Its users, such as CuPy from 14.3, reach it
-// through the capsules that the module cuda.bindings.cyruntime exports, so those are pointed at the stand-in.
-
-#include "guest/dry/python_bindings.hpp"
+// through the capsules that the module cuda.bindings.cyruntime exports, so those are pointed at ours.
 
 #include <cstdlib>
 #include <string>
 #include <utility>
 
 #include "guest/common/python_api.hpp"
-#include "guest/dry/driver/front.hpp"
-#include "guest/dry/stand_in.hpp"
-#include "guest/dry/target.hpp"
+#include "guest/dry/takeover.hpp"
+#include "guest/fronts/runtime/runtime.hpp"
 
 namespace launchcheck::dry {
 namespace {
@@ -39,7 +36,7 @@ int version_of_bindings() {
 
 void redirect_capsules(void* capsules, int version) {
   const CallScope scope;
-  note_runtime_version(version);
+  note_runtime(version);
   void* name = nullptr;
   void* capsule = nullptr;
   for (std::ptrdiff_t position = 0; call_python<int>("PyDict_Next", capsules, &position, &name, &capsule) != 0;) {
@@ -47,9 +44,9 @@ void redirect_capsules(void* capsules, int version) {
     // Where only the plain name is exported, the header's macro made it mean the second form.
     const std::string second = plain + "_v2";
     const bool means_second = version < kCuda13 && !call_python("PyDict_GetItemString", capsules, second.c_str());
-    const StandIn* stand_in = means_second ? find_stand_in(second, version) : nullptr;
-    if (stand_in == nullptr) stand_in = find_stand_in(plain, version);
-    if (stand_in != nullptr) call_python<int>("PyCapsule_SetPointer", capsule, stand_in->function);
+    const Emulated* ours = means_second ? find_runtime_function(second, version) : nullptr;
+    if (ours == nullptr) ours = find_runtime_function(plain, version);
+    if (ours != nullptr) call_python<int>("PyCapsule_SetPointer", capsule, ours->function);
   }
 }
 
@@ -77,7 +74,7 @@ void wrap_exec(void* (*init)(), bool is_free_threaded) {
 bool take_over_python_bindings(const guest::LoadedObject& object, const guest::ObjectFile& file) {
   if (object.name.find("/cuda/bindings/") == std::string::npos || file.has_symbol("cudaRuntimeGetVersion"))
     return false;
-  // A call that has no stand-in still reaches this copy.
+  // A call that is not emulated still reaches this copy.
   if (file.holds_runtime()) note_stripped_runtime(object);
   const bool is_front = object.name.find("/cuda/bindings/cyruntime.") != std::string::npos;
   if (!is_front || original_exec != nullptr || !file.links_dynamically("PyModuleDef_Init") ||

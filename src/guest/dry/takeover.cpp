@@ -1,4 +1,6 @@
-// Finds each CUDA runtime as it loads, and redirects its functions to the stand-in.
+// Finds each CUDA runtime, the driver, NVML and NVIDIA's libraries as they load, and redirects them to their fronts.
+
+#include "guest/dry/takeover.hpp"
 
 #include <unistd.h>
 
@@ -6,14 +8,13 @@
 #include <set>
 
 #include "guest/common/arrival.hpp"
+#include "guest/common/channel.hpp"
 #include "guest/common/news.hpp"
-#include "guest/common/object_file.hpp"
 #include "guest/common/patcher.hpp"
-#include "guest/dry/driver/front.hpp"
-#include "guest/dry/python_bindings.hpp"
-#include "guest/dry/stand_in.hpp"
-#include "guest/dry/target.hpp"
-#include "guest/dry/vendor/libraries.hpp"
+#include "guest/fronts/driver/driver.hpp"
+#include "guest/fronts/libraries/libraries.hpp"
+#include "guest/fronts/nvml/nvml.hpp"
+#include "guest/fronts/runtime/runtime.hpp"
 #include "schema/nvidia_libraries.hpp"
 
 namespace launchcheck::dry {
@@ -34,26 +35,21 @@ int version_among(const std::vector<std::int64_t>& constants) {
 /// call it: the runtime's constructors have not run.
 int version_of(const RuntimeFunction& teller, const guest::ObjectFile& file) {
   constexpr std::size_t kShortFunction = 48;
-  const auto sighted = guest::cpu::look_through(teller.code);
-  int version = version_among(sighted.stored);
-  for (const unsigned char* start : sighted.callees) {
+  const auto found = guest::cpu::look_through(teller.code);
+  int version = version_among(found.stored);
+  for (const unsigned char* start : found.callees) {
     const guest::cpu::CodeView callee(start, kShortFunction);
     if (version == 0 && file.is_code(callee)) version = version_among(guest::cpu::look_through(callee).stored);
   }
   return version;
 }
 
-struct LackingNames {
+struct MissingNames {
   std::set<std::string> all;
 };
 
-int lacking(const char* name) {
-  const CallScope scope;
-  return with_last_error(unsupported(name));
-}
-
-void refuse(const guest::LoadedObject& object, const std::string& cause) {
-  guest::send_notice(protocol::Notice::Kind::kRefusal, object.file_name() + cause);
+void give_up(const guest::LoadedObject& object, const std::string& cause) {
+  guest::send_notice(protocol::Notice::Kind::kLaunchesUnseen, object.file_name() + cause);
 }
 
 void take_over(const guest::LoadedObject& object, const guest::ObjectFile& file,
@@ -62,33 +58,70 @@ void take_over(const guest::LoadedObject& object, const guest::ObjectFile& file,
   if (teller == functions.end() || guest::Patcher::is_redirected(teller->code)) return;
   const int version = version_of(*teller, file);
   if (version < kCuda11 || version >= kCuda14)
-    return refuse(object, " holds a CUDA runtime that a dry run does not know; it takes CUDA 11 to 13");
+    return give_up(object, " holds a CUDA runtime that a dry run does not know; it takes CUDA 11 to 13");
   const CallScope scope;
-  note_runtime_version(version);
+  note_runtime(version);
 
   // The runtime is one object file, so its code is contiguous. A `cudaBlur` outside it is the user's own.
-  std::vector<const StandIn*> stand_ins;
+  std::vector<const Emulated*> ours;
   const unsigned char* first = teller->code.data();
   const unsigned char* last = first;
   for (const auto& [name, code] : functions) {
-    if (stand_ins.emplace_back(find_stand_in(name, version)) == nullptr) continue;
+    if (ours.emplace_back(find_runtime_function(name, version)) == nullptr) continue;
     first = std::min<const unsigned char*>(first, code.data());
     last = std::max<const unsigned char*>(last, code.data());
   }
   guest::Patcher patcher(object);
   for (std::size_t i = 0; i < functions.size(); ++i) {
     const auto& [name, code] = functions[i];
-    if (stand_ins[i] != nullptr) {
-      if (!patcher.redirect(code, stand_ins[i]->function)) return refuse(object, " cannot be patched in memory");
+    if (ours[i] != nullptr) {
+      if (!patcher.redirect(code, ours[i]->function)) return give_up(object, " cannot be patched in memory");
     } else if (name.starts_with("cuda") &&
                (object.file_name().starts_with("libcudart") || (first < code.data() && code.data() < last))) {
-      patcher.redirect(code, reinterpret_cast<void*>(&lacking),
-                       lasting_state<LackingNames>().all.emplace(name).first->c_str());
+      patcher.redirect(code, reinterpret_cast<void*>(&missing_runtime_function),
+                       lasting_state<MissingNames>().all.emplace(name).first->c_str());
     }
   }
 }
 
+/// Redirects libcuda.so.1 and libnvidia-ml.so.1, ours or real ones. False for any other object.
+bool take_over_driver(const guest::LoadedObject& object) {
+  const bool is_nvml = object.file_name().starts_with("libnvidia-ml.so");
+  if (!is_nvml && !object.file_name().starts_with("libcuda.so")) return false;
+  const guest::ObjectFile file(object);
+  const CallScope scope;
+  note_runtime(0);
+  guest::Patcher patcher(object);
+  bool is_whole = true;
+  const std::string_view prefix[] = {is_nvml ? "nvml" : "cu"};
+  file.for_each_function(prefix, true, [&](std::string_view name, std::span<unsigned char> code) {
+    if (is_nvml) {
+      patcher.redirect(code, nvml_function(name));
+    } else if (const Emulated* ours = find_driver_export(name)) {
+      is_whole &= patcher.redirect(code, ours->function);
+    } else {
+      const auto entry = lasting_state<MissingExports>().insert_or_assign(std::string(name), code.data()).first;
+      patcher.redirect(code, reinterpret_cast<void*>(&missing_driver_function), entry->first.c_str());
+    }
+  });
+  if (!is_whole) give_up(object, " cannot be patched in memory");
+  return true;
+}
+
 }  // namespace
+
+void note_runtime(int version) {
+  // Now, while the process is sure to have a free descriptor, so that a later loss can be counted.
+  guest::joined_ledger();
+  runtime_version = std::max(runtime_version, version);
+  find_driver_function = driver_entry_point;
+}
+
+void note_stripped_runtime(const guest::LoadedObject& object) {
+  const CallScope scope;
+  lasting_state<StrippedRuntimes>().push_back(object);
+}
+
 }  // namespace launchcheck::dry
 
 namespace launchcheck::guest {
@@ -112,7 +145,7 @@ void on_object_loaded(const LoadedObject& object) {
   if (!object.name.empty()) return dry::note_stripped_runtime(object);
   // nvcc gives a fat binary to each program that it links, even to one with no kernels and no runtime of its own.
   if (!file.holds_runtime()) return;
-  dry::refuse(object, std::string(dry::kStrippedRuntime));
+  dry::give_up(object, std::string(dry::kStrippedRuntime));
   _exit(2);
 }
 

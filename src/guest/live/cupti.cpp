@@ -1,7 +1,5 @@
 // The runtime's calls as CUPTI reports them. CUPTI takes one subscriber, so this shuts out a profiler.
 
-#include "guest/live/cupti.hpp"
-
 #include <dlfcn.h>
 
 #include <atomic>
@@ -86,11 +84,11 @@ std::optional<Attempt> attempt_in(Call call, const void* parameters) {
   const auto* words = static_cast<const void* const*>(parameters);
   if (call == Call::kLaunch || call == Call::kChevrons || call == Call::kCooperative) {
     const auto& launch = *static_cast<const LaunchParameters*>(parameters);
-    return Attempt{.function = launch.function,
-                   .dynamic_smem = launch.smem,
-                   .grid = launch.grid,
-                   .block = launch.block,
-                   .cooperative = call == Call::kCooperative};
+    return abi::KernelLaunch{.function = launch.function,
+                             .dynamic_smem = launch.smem,
+                             .grid = launch.grid,
+                             .block = launch.block,
+                             .cooperative = call == Call::kCooperative};
   }
   if (call == Call::kSetAttribute) {
     const auto& setting = *static_cast<const AttributeParameters*>(parameters);
@@ -101,8 +99,8 @@ std::optional<Attempt> attempt_in(Call call, const void* parameters) {
                               : call == Call::kSetNode     ? 1
                                                            : 0];
   if (subject == nullptr) return std::nullopt;
-  if (call == Call::kLaunchEx) return attempt_from(*static_cast<const abi::RuntimeConfig*>(subject), words[1]);
-  return attempt_from(*static_cast<const abi::KernelNode*>(subject));
+  if (call == Call::kLaunchEx) return abi::launch_from(*static_cast<const abi::RuntimeConfig*>(subject), words[1]);
+  return abi::launch_from(*static_cast<const abi::KernelNode*>(subject));
 }
 
 /// Makes up for the registrations and stubs that a stripped runtime hides.

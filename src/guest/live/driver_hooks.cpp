@@ -13,7 +13,7 @@ namespace launchcheck::guest::hooks {
 namespace {
 
 int answered(Attempt attempt, void** extra, int result, void* stream = nullptr) {
-  attempt.argument_bytes = argument_buffer(extra).bytes;
+  attempt.argument_bytes = abi::argument_buffer(extra).bytes;
   driver_answered(attempt, result, stream);
   return result;
 }
@@ -29,7 +29,7 @@ int node_set(const Node* node, Call set) {
     kernel = node;
   }
   if (kernel == nullptr) return set(node);
-  Attempt attempt = attempt_from(*kernel);
+  Attempt attempt = abi::launch_from(*kernel);
   if (attempt.function == nullptr) attempt.function = kernel->kernel;
   return launched(Attempt(attempt), kernel->extra, nullptr, [&](void* function) {
     if (function == attempt.function) return set(node);
@@ -80,7 +80,7 @@ int old_launch_answered(void* function, int width, int height, int result, void*
 int attribute_answered(void* function, int attribute, int value, int result) {
   if (result == kSuccess && is_rescuing()) {
     discreetly([&] {
-      if (attribute_was_set(function, attribute, value)) forget_aids();
+      if (attribute_was_set(function, attribute, value)) forget_rescues();
     });
   }
   const auto attempt = opt_in_attempt(function, attribute, value);
@@ -94,6 +94,15 @@ int resolved(const char* name, void** function, int version, int result) {
 }
 
 }  // namespace
+
+void note_if_capture_broke(const char* function, int result) {
+  // cudaErrorStreamCaptureUnsupported, Merge, Isolation and Implicit, and cudaErrorCapturedEvent.
+  if (result != 900 && result != 902 && (result < 905 || result > 907)) return;
+  discreetly([&] {
+    if (is_watched() && joined_ledger() != nullptr)
+      tell(protocol::RefusedCall{getpid(), Stack(nullptr, true).site(), function, result, "", true});
+  });
+}
 
 int get_proc_address(Real<const char*, void**, int, std::uint64_t> real, const char* name, void** function, int version,
                      std::uint64_t flags) {
@@ -110,14 +119,15 @@ int launch_cooperative(
     void* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned smem,
     void* stream, void** arguments) {
   return launched(
-      {.function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}, .cooperative = true},
+      abi::KernelLaunch{
+          .function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}, .cooperative = true},
       nullptr, stream, [&](void* chosen) { return real(chosen, gx, gy, gz, bx, by, bz, smem, stream, arguments); });
 }
 
 int launch_ex(Real<const abi::DriverConfig*, void*, void**, void**> real, const abi::DriverConfig* config,
               void* function, void** arguments, void** extra) {
   const auto launch = [&](void* chosen) { return real(config, chosen, arguments, extra); };
-  return config != nullptr ? launched(attempt_from(*config, function), extra, config->stream, launch)
+  return config != nullptr ? launched(abi::launch_from(*config, function), extra, config->stream, launch)
                            : launch(function);
 }
 
@@ -125,8 +135,9 @@ int launch_on_devices(Real<const abi::DriverDeviceLaunch*, unsigned, unsigned> r
                       const abi::DriverDeviceLaunch* launches, unsigned count, unsigned flags) {
   const int result = real(launches, count, flags);
   // All must be alike, so the first stands for them.
-  return launches != nullptr && count > 0 ? answered(cooperative_attempt(*launches), nullptr, result, launches->stream)
-                                          : result;
+  return launches != nullptr && count > 0
+             ? answered(abi::cooperative_launch_from(*launches), nullptr, result, launches->stream)
+             : result;
 }
 
 int set_block_shape(Real<void*, int, int, int> real, void* function, int x, int y, int z) {
@@ -184,7 +195,7 @@ int set_any_exec_node(Real<void*, void*, const abi::GraphNode*> real, void* grap
 
 int set_node_attribute(Real<void*, int, const void*> real, void* node, int id, const void* value) {
   const int result = real(node, id, value);
-  return value != nullptr ? node_attributes_answered(node, node, attribute_from(id, value), result) : result;
+  return value != nullptr ? node_attributes_answered(node, node, abi::attribute_from(id, value), result) : result;
 }
 
 int copy_node_attributes(Real<void*, void*> real, void* node, void* source) {
@@ -194,7 +205,9 @@ int copy_node_attributes(Real<void*, void*> real, void* node, void* source) {
 int use_graph(Real<void*, void*, void*, void*, void*> real, void* first, void* second, void* third, void* fourth,
               void* fifth) {
   const int result = real(first, second, third, fourth, fifth);
-  if (result != 0) graph_failed(result);
+  if (result == 0) return result;
+  note_if_capture_broke("cuGraphInstantiate` or `cuGraphLaunch", result);
+  graph_failed(result);
   return result;
 }
 

@@ -65,6 +65,11 @@ int forward(void* real, Args... args) {
 template <typename... Args>
 std::tuple<Args...> arguments_of(int (*hook)(hooks::Real<Args...>, Args...));
 
+template <typename... Args>
+constexpr abi::Parameters parameters_of_hook(int (* /*hook*/)(hooks::Real<Args...>, Args...)) {
+  return abi::parameters_of(hooks::Real<Args...>{});
+}
+
 template <auto TheHook, std::size_t Index>
 using Argument = std::tuple_element_t<Index, decltype(arguments_of(TheHook))>;
 
@@ -86,6 +91,7 @@ using Argument = std::tuple_element_t<Index, decltype(arguments_of(TheHook))>;
 #define FORWARD(hook, real, ...) forward<hooks::hook>(real __VA_OPT__(, ) __VA_ARGS__)
 
 #define LAUNCHCHECK_EXPORT(name, hook, count)                                                              \
+  static_assert(abi::can_pass_on(parameters_of_hook(hooks::hook), abi::kDeclared<#name>));                 \
   extern "C" __attribute__((visibility("default"), flatten)) int name(LIST_##count(PARAMETER, hook)) {     \
     static constinit Bindings bindings;                                                                    \
     return FORWARD(hook, bindings.find(#name, __builtin_return_address(0)), LIST_##count(ARGUMENT, hook)); \

@@ -57,6 +57,46 @@
   X(cuModuleUnload, unload, 1) \
   X(cuLibraryUnload, unload, 1) \
   X(cuCtxDestroy_v2, unload, 1) \
+  X(cuMemAlloc_v2, unsafe<"cuMemAlloc">, 6) \
+  X(cuMemAllocPitch_v2, unsafe<"cuMemAllocPitch">, 6) \
+  X(cuMemAllocManaged, unsafe<"cuMemAllocManaged">, 6) \
+  X(cuMemAllocHost_v2, unsafe<"cuMemAllocHost">, 6) \
+  X(cuMemHostAlloc, unsafe<"cuMemHostAlloc">, 6) \
+  X(cuMemHostRegister_v2, unsafe<"cuMemHostRegister">, 6) \
+  X(cuMemHostUnregister, unsafe<"cuMemHostUnregister">, 6) \
+  X(cuMemFree_v2, unsafe<"cuMemFree">, 6) \
+  X(cuMemFreeHost, unsafe<"cuMemFreeHost">, 6) \
+  X(cuMemAllocAsync, unsafe<"cuMemAllocAsync">, 6) \
+  X(cuMemFreeAsync, unsafe<"cuMemFreeAsync">, 6) \
+  X(cuMemcpy, unsafe<"cuMemcpy">, 6) \
+  X(cuMemcpyAsync, unsafe<"cuMemcpyAsync">, 6) \
+  X(cuMemcpyHtoD_v2, unsafe<"cuMemcpyHtoD">, 6) \
+  X(cuMemcpyHtoDAsync_v2, unsafe<"cuMemcpyHtoDAsync">, 6) \
+  X(cuMemcpyDtoH_v2, unsafe<"cuMemcpyDtoH">, 6) \
+  X(cuMemcpyDtoHAsync_v2, unsafe<"cuMemcpyDtoHAsync">, 6) \
+  X(cuMemcpyDtoD_v2, unsafe<"cuMemcpyDtoD">, 6) \
+  X(cuMemcpyDtoDAsync_v2, unsafe<"cuMemcpyDtoDAsync">, 6) \
+  X(cuMemcpy2DUnaligned_v2, unsafe<"cuMemcpy2DUnaligned">, 6) \
+  X(cuMemcpy3D_v2, unsafe<"cuMemcpy3D">, 6) \
+  X(cuMemsetD8_v2, unsafe<"cuMemsetD8">, 6) \
+  X(cuMemsetD8Async, unsafe<"cuMemsetD8Async">, 6) \
+  X(cuArray3DCreate_v2, unsafe<"cuArray3DCreate">, 6) \
+  X(cuArrayDestroy, unsafe<"cuArrayDestroy">, 6) \
+  X(cuTexObjectCreate, unsafe<"cuTexObjectCreate">, 6) \
+  X(cuTexObjectDestroy, unsafe<"cuTexObjectDestroy">, 6) \
+  X(cuCtxSynchronize, unsafe<"cuCtxSynchronize">, 6) \
+  X(cuCtxSynchronize_v2, unsafe<"cuCtxSynchronize">, 6) \
+  X(cuCtxSetLimit, unsafe<"cuCtxSetLimit">, 6) \
+  X(cuStreamSynchronize, unsafe<"cuStreamSynchronize">, 6) \
+  X(cuStreamSynchronize_ptsz, unsafe<"cuStreamSynchronize">, 6) \
+  X(cuStreamQuery, unsafe<"cuStreamQuery">, 6) \
+  X(cuStreamQuery_ptsz, unsafe<"cuStreamQuery">, 6) \
+  X(cuStreamWaitEvent, unsafe<"cuStreamWaitEvent">, 6) \
+  X(cuStreamWaitEvent_ptsz, unsafe<"cuStreamWaitEvent">, 6) \
+  X(cuStreamAddCallback, unsafe<"cuStreamAddCallback">, 6) \
+  X(cuEventRecord, unsafe<"cuEventRecord">, 6) \
+  X(cuEventSynchronize, unsafe<"cuEventSynchronize">, 6) \
+  X(cuEventQuery, unsafe<"cuEventQuery">, 6) \
   X(cudaLaunchKernel, runtime_launch, 6) \
   X(cudaLaunchKernel_ptsz, runtime_launch, 6) \
   X(__cudaLaunchKernel, stub_launch, 6) \

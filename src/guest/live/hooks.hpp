@@ -7,7 +7,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "guest/common/cuda_abi.hpp"
+#include "guest/abi/launch.hpp"
+#include "guest/abi/signature.hpp"
 
 namespace launchcheck::guest::hooks {
 
@@ -52,6 +53,17 @@ Hook<void**, const char*, void*, void*, unsigned, void*, void*, unsigned> load_l
 Hook<void**, void*, const char*> get_function;
 Hook<void**, void*> get_function_of_kernel, get_module_of_library;
 Hook<void*> unload;
+
+/// Tells launchcheck of the call, if `result` says that it broke a stream capture.
+__attribute__((cold)) void note_if_capture_broke(const char* function, int result);
+
+/// For a function of up to six integers and pointers, which all travel in registers, that may break a capture.
+template <abi::Name Function>
+int unsafe(Real<void*, void*, void*, void*, void*, void*> real, void* a, void* b, void* c, void* d, void* e, void* f) {
+  const int result = real(a, b, c, d, e, f);
+  if (result != 0) note_if_capture_broke(Function.letters, result);
+  return result;
+}
 
 // The runtime API.
 Hook<const void*, Extent, Extent, void**, std::size_t, void*> runtime_launch, runtime_launch_cooperative;

@@ -22,7 +22,8 @@ struct Thunks;
 
 template <typename... Args, int (*TheHook)(hooks::Real<Args...>, Args...)>
 struct Thunks<TheHook> {
-  static constexpr std::size_t kSlots = 32;
+  /// A process has one driver, so the many hooks that take six plain words need few.
+  static constexpr std::size_t kSlots = sizeof...(Args) == 6 && (std::is_same_v<Args, void*> && ...) ? 4 : 32;
   static constexpr std::size_t kInlinedSlots = 4;
   static inline std::atomic<void*> reals[kSlots];
 
@@ -137,7 +138,7 @@ void* hooked_entry_point(const char* name, int version, void* real) {
   const std::string_view asked = name;
   if (asked == "cuGetProcAddress" && version >= 12000) return hooked("cuGetProcAddress_v2", real);
   if (asked == "cuGraphAddNode" && version >= 12030) return hooked("cuGraphAddNode_v2", real);
-  if (asked == "cuCtxDestroy") return hooked("cuCtxDestroy_v2", real);
+  if (const std::string second = std::string(asked) + "_v2"; !has_hook(asked)) return hooked(second, real);
   // A later major version may change a signature, and a hook with the wrong one would corrupt the call.
   constexpr int kFirstUnknownVersion = 14000;
   if (version < kFirstUnknownVersion || asked.starts_with("cuLaunch")) return hooked(asked, real);

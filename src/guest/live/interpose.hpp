@@ -16,4 +16,7 @@ bool has_hook(std::string_view name);
 /// The function that `caller` would have reached under `name` without us; null if there is none.
 void* next_definition(const char* name, const void* caller);
 
+/// Has the driver start our CUPTI callbacks when the program starts CUDA. False if that cannot be arranged.
+bool request_cupti();
+
 }  // namespace launchcheck::guest

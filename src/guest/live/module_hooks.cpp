@@ -90,7 +90,7 @@ int unload(Real<void*> real, void* module) {
   discreetly([&] {
     if (is_rescuing()) {
       forget_attributes_of(module);
-      forget_aids();
+      forget_rescues();
     }
     forget_module(module);
   });

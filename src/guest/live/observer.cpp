@@ -22,7 +22,7 @@ struct DriversAnswer {
   const char* failed_lookup = nullptr;
   const void* failed_module = nullptr;
   int error = 0;
-  std::optional<std::uint32_t> plea;
+  std::optional<std::uint32_t> rescue_plan;
   bool was_reached = false;
 };
 
@@ -55,7 +55,7 @@ struct Circumstances {
   const void* image = nullptr;
   const char* path = nullptr;
   void* stream = nullptr;
-  std::optional<std::uint32_t> plea;
+  std::optional<std::uint32_t> rescue_plan;
 };
 
 bool is_load_error(int code) {
@@ -69,7 +69,8 @@ bool function_is_sound(int code) {
 }
 
 protocol::Observation describe(const Attempt& attempt, const Circumstances& known, const Stack& stack) {
-  protocol::Observation seen{.call = call_of(attempt, stack), .device = current_real_device(), .plea = known.plea};
+  protocol::Observation seen{
+      .call = call_of(attempt, stack), .device = current_real_device(), .rescue_plan = known.rescue_plan};
   if (known.through_runtime) seen.runtime_error = attempt.error;
   if (known.driver_function != nullptr || known.driver_error != 0 || !known.through_runtime)
     seen.driver_error = known.driver_error;
@@ -121,7 +122,7 @@ protocol::Counter* record_first(const Attempt& attempt, const std::function<prot
 void record_success(const Attempt& attempt, const Circumstances& known) {
   context_matters = gpu_count() != 1;
   record_first(attempt, [&] {
-    return describe(attempt, known, Stack(host_function_of(known.runtime_function), known.plea.has_value()));
+    return describe(attempt, known, Stack(host_function_of(known.runtime_function), known.rescue_plan.has_value()));
   });
 }
 
@@ -136,7 +137,7 @@ void record_failure(Attempt attempt, const Circumstances& known) {
 void observe(Attempt attempt, int result, const Circumstances& known) {
   if (result == kSuccess && attempt.kind == Attempt::Kind::kOptIn) return;
   attempt.error = result;
-  attempt.site = known.plea ? 1 : 0;
+  attempt.site = known.rescue_plan ? 1 : 0;
   stamp(attempt);
   if (result == kSuccess && count_again(attempt).counter != nullptr) return;
   discreetly([&] {
@@ -173,7 +174,7 @@ void runtime_answered(const Attempt& attempt, int result) {
   named.function = call.function;
   observe(named, result,
           {call.driver.function, call.function, true, call.chevrons, call.driver.error, call.driver.failed_module,
-           call.driver.failed_lookup, nullptr, nullptr, call.driver.stream, call.driver.plea});
+           call.driver.failed_lookup, nullptr, nullptr, call.driver.stream, call.driver.rescue_plan});
 }
 
 void enter_lookup() { ++runtime_call.depth; }
@@ -204,16 +205,17 @@ void count_success(const AttemptTable::Entry& known) {
   runtime_call.driver.was_reached = true;
 }
 
-void driver_answered(const Attempt& attempt, int result, void* stream, std::optional<std::uint32_t> plea) {
+void driver_answered(const Attempt& attempt, int result, void* stream, std::optional<std::uint32_t> rescue_plan) {
   RuntimeCall& call = runtime_call;
   if (call.depth == 0)
-    return observe(attempt, result,
-                   {.driver_function = attempt.function, .driver_error = result, .stream = stream, .plea = plea});
+    return observe(
+        attempt, result,
+        {.driver_function = attempt.function, .driver_error = result, .stream = stream, .rescue_plan = rescue_plan});
   call.driver.was_reached = true;
   call.driver.function = attempt.function;
   call.driver.error = result;
   call.driver.stream = stream;
-  call.driver.plea = plea;
+  call.driver.rescue_plan = rescue_plan;
   // A failure is recorded on leaving the runtime, whose own error code is then known.
   if (result == kSuccess)
     observe(attempt, result,
@@ -221,25 +223,23 @@ void driver_answered(const Attempt& attempt, int result, void* stream, std::opti
              .runtime_function = call.function,
              .through_runtime = true,
              .stream = stream,
-             .plea = plea});
+             .rescue_plan = rescue_plan});
 }
 
 void graph_failed(int result) {
-  if (function_is_sound(result)) observe({.kind = Attempt::Kind::kGraph}, result, {.driver_error = result});
+  if (function_is_sound(result)) observe({Attempt::Kind::kGraph, nullptr}, result, {.driver_error = result});
 }
 
 void load_failed(int result, const void* image, const char* path) {
   // The runtime loads every module of a program, and one that does not suit the GPU matters only if it is launched.
   if (!is_load_error(result) || runtime_call.depth > 0 || is_runtime_image(image)) return;
-  observe({.function = image, .kind = Attempt::Kind::kLoad}, result,
-          {.driver_error = result, .image = image, .path = path});
+  observe({Attempt::Kind::kLoad, image}, result, {.driver_error = result, .image = image, .path = path});
 }
 
 void lookup_failed(int result, const void* module, const char* name) {
   if (!is_load_error(result)) return;
   if (runtime_call.depth == 0) {
-    return observe({.function = module, .kind = Attempt::Kind::kLoad}, result,
-                   {.driver_error = result, .module = module, .name = name});
+    return observe({Attempt::Kind::kLoad, module}, result, {.driver_error = result, .module = module, .name = name});
   }
   runtime_call.driver.error = result;
   runtime_call.driver.failed_module = module;

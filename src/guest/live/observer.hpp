@@ -31,7 +31,7 @@ bool has_current_stamp(const Attempt& attempt);
 void count_success(const AttemptTable::Entry& known);
 /// A driver call has returned. `attempt.function` is a CUfunction or a CUkernel.
 void driver_answered(const Attempt& attempt, int result, void* stream,
-                     std::optional<std::uint32_t> plea = std::nullopt);
+                     std::optional<std::uint32_t> rescue_plan = std::nullopt);
 /// What the driver tells of a launch that has yet to be made.
 protocol::Observation preview(const Attempt& attempt, void* stream);
 /// A graph was not instantiated, or not launched.

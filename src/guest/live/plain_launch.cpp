@@ -18,7 +18,7 @@ Shortcut& shortcut_for(const void* function, unsigned grid_x) {
 using PlainLaunch =
     Real<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**>;
 
-auto call_of(PlainLaunch real, const Attempt& attempt, void* stream, void** arguments, void** extra) {
+auto call_of(PlainLaunch real, const abi::KernelLaunch& attempt, void* stream, void** arguments, void** extra) {
   return [=, grid = attempt.grid, block = attempt.block,
           smem = static_cast<unsigned>(attempt.dynamic_smem)](void* chosen) {
     return real(chosen, grid.x, grid.y, grid.z, block.x, block.y, block.z, smem, stream, arguments, extra);
@@ -28,7 +28,8 @@ auto call_of(PlainLaunch real, const Attempt& attempt, void* stream, void** argu
 __attribute__((noinline)) int launch_without_shortcut(void* function, unsigned gx, unsigned gy, unsigned gz,
                                                       unsigned bx, unsigned by, unsigned bz, unsigned smem,
                                                       void* stream, void** arguments, void** extra, PlainLaunch real) {
-  Attempt attempt{.function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}};
+  const abi::KernelLaunch attempt{
+      .function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}};
   const auto launch = call_of(real, attempt, stream, arguments, extra);
   return launched(Attempt(attempt), extra, stream, launch, extra == nullptr ? &shortcut_for(function, gx) : nullptr);
 }
@@ -51,7 +52,7 @@ int launch(PlainLaunch real, void* function, unsigned gx, unsigned gy, unsigned 
     return seen.function == function && seen.grid.x == gx && seen.grid.y == gy && seen.grid.z == gz &&
            seen.block.x == bx && seen.block.y == by && seen.block.z == bz && seen.dynamic_smem == smem;
   };
-  if (extra != nullptr || !needs_no_aid(known) || !is_same(known->attempt)) [[unlikely]]
+  if (extra != nullptr || !needs_no_rescue(known) || !is_same(known->attempt)) [[unlikely]]
     return launch_without_shortcut(function, gx, gy, gz, bx, by, bz, smem, stream, arguments, extra, real);
   const int result = real(function, gx, gy, gz, bx, by, bz, smem, stream, arguments, nullptr);
   if (result != kSuccess || !has_current_stamp(known->attempt))

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cerrno>
 
-#include "guest/common/cuda_abi.hpp"
+#include "guest/abi/launch.hpp"
 #include "guest/common/loaded_object.hpp"
 #include "guest/live/real_driver.hpp"
 #include "schema/cuda_codes.hpp"
@@ -123,7 +123,7 @@ std::optional<Attempt> kernel_node(void* node, void* source) {
   if (!ask_driver("cuGraphKernelNodeGetParams_v2", node, &parameters) &&
       !ask_driver("cuGraphKernelNodeGetParams", node, &parameters))
     return std::nullopt;
-  Attempt attempt = attempt_from(parameters.node);
+  Attempt attempt = abi::launch_from(parameters.node);
   if (attempt.function == nullptr) attempt.function = parameters.node.kernel;
   using Attribute = abi::LaunchAttribute;
   for (const int id :

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "guest/common/cuda_abi.hpp"
+#include "guest/abi/launch.hpp"
 #include "schema/cuda_codes.hpp"
 
 namespace launchcheck::guest {

@@ -73,7 +73,7 @@ void remember_old_style_launch(const Attempt& attempt) {
 
 Attempt old_style_launch(const void* function) {
   const Attempt known = get(&Registry::old_style_launches, function);
-  return known.function != nullptr ? known : Attempt{.function = function, .grid = {1, 1, 1}, .block = {1, 1, 1}};
+  return known.function != nullptr ? known : Attempt({.function = function, .grid = {1, 1, 1}, .block = {1, 1, 1}});
 }
 
 bool is_unregistered(const void* function) {

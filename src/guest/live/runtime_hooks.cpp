@@ -24,7 +24,7 @@ int observed(const Attempt& attempt, Call call) {
 
 template <typename Call>
 int observed(const abi::KernelNode* node, Call call) {
-  return node != nullptr ? observed(attempt_from(*node), call) : call();
+  return node != nullptr ? observed(abi::launch_from(*node), call) : call();
 }
 
 template <typename Call>
@@ -33,7 +33,7 @@ int observed(const abi::GraphNode* node, Call call) {
 }
 
 __attribute__((cold, noinline)) void plain_launch_answered(Extent grid, Extent block, std::size_t smem, int result) {
-  runtime_answered({.dynamic_smem = smem, .grid = grid, .block = block}, result);
+  runtime_answered(abi::KernelLaunch{.dynamic_smem = smem, .grid = grid, .block = block}, result);
 }
 
 }  // namespace
@@ -54,14 +54,15 @@ int stub_launch(Real<const void*, Extent, Extent, void**, std::size_t, void*> re
 
 int runtime_launch_cooperative(Real<const void*, Extent, Extent, void**, std::size_t, void*> real, const void* function,
                                Extent grid, Extent block, void** arguments, std::size_t smem, void* stream) {
-  return observed({.function = function, .dynamic_smem = smem, .grid = grid, .block = block, .cooperative = true},
-                  [&] { return real(function, grid, block, arguments, smem, stream); });
+  return observed(
+      abi::KernelLaunch{.function = function, .dynamic_smem = smem, .grid = grid, .block = block, .cooperative = true},
+      [&] { return real(function, grid, block, arguments, smem, stream); });
 }
 
 int runtime_launch_ex(Real<const abi::RuntimeConfig*, const void*, void**> real, const abi::RuntimeConfig* config,
                       const void* function, void** arguments) {
   const auto call = [&] { return real(config, function, arguments); };
-  const auto describe = [&] { return attempt_from(*config, function); };
+  const auto describe = [&] { return abi::launch_from(*config, function); };
   return config != nullptr ? observed(function, describe, call) : call();
 }
 
@@ -82,7 +83,7 @@ int runtime_set_exec_node(Real<void*, void*, const abi::KernelNode*> real, void*
 int runtime_launch_on_devices(Real<const abi::RuntimeDeviceLaunch*, unsigned, unsigned> real,
                               const abi::RuntimeDeviceLaunch* launches, unsigned count, unsigned flags) {
   const auto call = [&] { return real(launches, count, flags); };
-  return launches != nullptr && count > 0 ? observed(cooperative_attempt(*launches), call) : call();
+  return launches != nullptr && count > 0 ? observed(abi::cooperative_launch_from(*launches), call) : call();
 }
 
 int runtime_add_any_node(Real<void*, void*, void*, void*, std::size_t, const abi::GraphNode*> real, void* added,

@@ -8,7 +8,6 @@
 #include "guest/common/news.hpp"
 #include "guest/common/object_file.hpp"
 #include "guest/common/patcher.hpp"
-#include "guest/live/cupti.hpp"
 #include "guest/live/interpose.hpp"
 #include "schema/nvidia_libraries.hpp"
 

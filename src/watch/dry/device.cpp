@@ -6,12 +6,14 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "hardware/cuda_errors.hpp"
+#include "hardware/gpu_name.hpp"
+#include "hardware/gpu_search.hpp"
 #include "hardware/releases.hpp"
 
 namespace launchcheck {
 namespace {
 
-using protocol::DeviceField, protocol::kNoPlace, protocol::kPlayedPciBus;
+using protocol::DeviceField, protocol::kNoPlace, protocol::kFirstPciBus;
 
 constexpr std::size_t kSizeWidth = sizeof(std::size_t);
 
@@ -46,7 +48,7 @@ std::vector<DeviceField> known_fields(const Architecture& arch, const GpuSize& s
   };
 }
 
-/// What the stand-in offers, under Linux.
+/// What the emulation offers, under Linux.
 std::vector<DeviceField> feature_fields(const Architecture& arch) {
   const std::int64_t pascal_card = flag_figure(arch.capability.sm >= 60 && !arch.tegra);
   return {
@@ -65,6 +67,7 @@ std::vector<DeviceField> feature_fields(const Architecture& arch) {
       {736, 712, {{113, 1}}},                                           // hostRegisterReadOnlySupported
       {744, 720, {{115, 1}}},                                           // memoryPoolsSupported
       {kNoPlace, kNoPlace, {{126, arch.capability.sm >= 90 ? 4 : 1}}},  // memory synchronisation domains
+      {kNoPlace, kNoPlace, {{44, 1}}},                                  // texture gather
       {kNoPlace, kNoPlace, {{102, 1}, {122, 1}}},                       // virtual memory, 64-bit values in streams
       {kNoPlace,
        kNoPlace,
@@ -80,50 +83,51 @@ std::vector<DeviceField> plausible_fields(const Architecture& arch) {
   constexpr std::int64_t kNvidiaVendor = 0x10de;
   const bool persists = arch.capability.sm >= 80;
   return {
-      {348, kNoPlace, {{13, 1'500'000}}},                      // clockRate
-      {608, kNoPlace, {{36, 5'000'000}}},                      // memoryClockRate
-      {612, 592, {{37, 256}}},                                 // memoryBusWidth
-      {616, 596, {{38, kL2Bytes}}},                            // l2CacheSize
-      {620, 600, {{108, persists ? kL2Bytes / 2 : 0}}},        // persistingL2CacheMaxSize
-      {716, 692, {{109, persists ? 32 * kL2Bytes : 0}}},       // accessPolicyMaxWindowSize
-      {600, 584, {{40, 2}}},                                   // asyncEngineCount
-      {668, kNoPlace, {{87, 32}}},                             // singleToDoublePrecisionPerfRatio
-      {584, 568, {{33, kPlayedPciBus}}},                       // pciBusID
-      {kNoPlace, 772, {{139, kNvidiaVendor}}},                 // gpuPciDeviceID
-      {kNoPlace, 776, {{140, kNvidiaVendor}}},                 // gpuPciSubsystemID
-      {312, 312, {{11, INT_MAX}}, kSizeWidth},                 // memPitch
-      {368, 368, {{14, 512}}, kSizeWidth},                     // textureAlignment
-      {376, 376, {{51, 32}}, kSizeWidth},                      // texturePitchAlignment
-      {568, 552, {{30, 512}}, kSizeWidth},                     // surfaceAlignment
-      {408, 396, {{21, 131072}}},                              // maxTexture1D
-      {412, 400, {{77, 32768}}},                               // maxTexture1DMipmap
-      {416, kNoPlace, {{69, 1 << 28}}},                        // maxTexture1DLinear
-      {420, 404, {{22, 131072}, {23, 65536}}},                 // maxTexture2D
-      {428, 412, {{73, 32768}, {74, 32768}}},                  // maxTexture2DMipmap
-      {436, 420, {{70, 131072}, {71, 65000}, {72, 2097120}}},  // maxTexture2DLinear
-      {448, 432, {{45, 32768}, {46, 32768}}},                  // maxTexture2DGather
-      {456, 440, {{24, 16384}, {25, 16384}, {26, 16384}}},     // maxTexture3D
-      {468, 452, {{47, 8192}, {48, 8192}, {49, 32768}}},       // maxTexture3DAlt
-      {480, 464, {{52, 32768}}},                               // maxTextureCubemap
-      {484, 468, {{42, 32768}, {43, 2048}}},                   // maxTexture1DLayered
-      {492, 476, {{27, 32768}, {28, 32768}, {29, 2048}}},      // maxTexture2DLayered
-      {504, 488, {{53, 32768}, {54, 2046}}},                   // maxTextureCubemapLayered
-      {512, 496, {{55, 32768}}},                               // maxSurface1D
-      {516, 500, {{56, 131072}, {57, 65536}}},                 // maxSurface2D
-      {524, 508, {{58, 16384}, {59, 16384}, {60, 16384}}},     // maxSurface3D
-      {536, 520, {{61, 32768}, {62, 2048}}},                   // maxSurface1DLayered
-      {544, 528, {{63, 32768}, {64, 32768}, {65, 2048}}},      // maxSurface2DLayered
-      {556, 540, {{66, 32768}}},                               // maxSurfaceCubemap
-      {560, 544, {{67, 32768}, {68, 2046}}},                   // maxSurfaceCubemapLayered
+      {348, kNoPlace, {{13, 1'500'000}}},                        // clockRate
+      {608, kNoPlace, {{36, 5'000'000}}},                        // memoryClockRate
+      {612, 592, {{37, 256}}},                                   // memoryBusWidth
+      {616, 596, {{38, kL2Bytes}}},                              // l2CacheSize
+      {620, 600, {{108, persists ? kL2Bytes / 2 : 0}}},          // persistingL2CacheMaxSize
+      {716, 692, {{109, persists ? 32 * kL2Bytes : 0}}},         // accessPolicyMaxWindowSize
+      {600, 584, {{40, 2}}},                                     // asyncEngineCount
+      {668, kNoPlace, {{87, 32}}},                               // singleToDoublePrecisionPerfRatio
+      {584, 568, {{protocol::kPciBusAttribute, kFirstPciBus}}},  // pciBusID
+      {kNoPlace, 772, {{139, kNvidiaVendor}}},                   // gpuPciDeviceID
+      {kNoPlace, 776, {{140, kNvidiaVendor}}},                   // gpuPciSubsystemID
+      {312, 312, {{11, INT_MAX}}, kSizeWidth},                   // memPitch
+      {368, 368, {{14, 512}}, kSizeWidth},                       // textureAlignment
+      {376, 376, {{51, 32}}, kSizeWidth},                        // texturePitchAlignment
+      {568, 552, {{30, 512}}, kSizeWidth},                       // surfaceAlignment
+      {408, 396, {{21, 131072}}},                                // maxTexture1D
+      {412, 400, {{77, 32768}}},                                 // maxTexture1DMipmap
+      {416, kNoPlace, {{69, 1 << 28}}},                          // maxTexture1DLinear
+      {420, 404, {{22, 131072}, {23, 65536}}},                   // maxTexture2D
+      {428, 412, {{73, 32768}, {74, 32768}}},                    // maxTexture2DMipmap
+      {436, 420, {{70, 131072}, {71, 65000}, {72, 2097120}}},    // maxTexture2DLinear
+      {448, 432, {{45, 32768}, {46, 32768}}},                    // maxTexture2DGather
+      {456, 440, {{24, 16384}, {25, 16384}, {26, 16384}}},       // maxTexture3D
+      {468, 452, {{47, 8192}, {48, 8192}, {49, 32768}}},         // maxTexture3DAlt
+      {480, 464, {{52, 32768}}},                                 // maxTextureCubemap
+      {484, 468, {{42, 32768}, {43, 2048}}},                     // maxTexture1DLayered
+      {492, 476, {{27, 32768}, {28, 32768}, {29, 2048}}},        // maxTexture2DLayered
+      {504, 488, {{53, 32768}, {54, 2046}}},                     // maxTextureCubemapLayered
+      {512, 496, {{55, 32768}}},                                 // maxSurface1D
+      {516, 500, {{56, 131072}, {57, 65536}}},                   // maxSurface2D
+      {524, 508, {{58, 16384}, {59, 16384}, {60, 16384}}},       // maxSurface3D
+      {536, 520, {{61, 32768}, {62, 2048}}},                     // maxSurface1DLayered
+      {544, 528, {{63, 32768}, {64, 32768}, {65, 2048}}},        // maxSurface2DLayered
+      {556, 540, {{66, 32768}}},                                 // maxSurfaceCubemap
+      {560, 544, {{67, 32768}, {68, 2046}}},                     // maxSurfaceCubemapLayered
   };
 }
 
 /// No watchdog, ECC, MPS, NUMA, RDMA, IPC, sparse arrays, pageable access or sharing with graphics; PCI device 0.
 std::vector<DeviceField> zero_fields() {
   DeviceField field;
-  for (const int attribute : {17,  20,  32,  34,  35,  50,  84,  85,  86,  88,  92,  93,  94,  96,  98,  100, 101,
-                              103, 104, 105, 107, 110, 112, 114, 116, 117, 118, 119, 121, 123, 124, 125, 128, 129,
-                              130, 132, 133, 134, 135, 136, 137, 138, 141, 142, 143, 144, 145, 146, 147}) {
+  for (const int attribute :
+       {17,  20,  32,  34,  35,  50,  84,  85,  86,  88,  92,  93,  94,  96,  98,  100, 101, 103, 104, 105, 107,
+        110, 112, 114, 116, 117, 118, 119, 121, 123, 124, 125, 128, 129, 130, 132, 133, 134, 135, 136, 137, 138,
+        141, 142, 143, 144, 145, 146, 147, 148, 149, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161}) {
     field.figures.push_back({attribute, 0});
   }
   return {field};
@@ -138,10 +142,36 @@ std::vector<DeviceField> all_fields(const Gpu& gpu) {
 }
 
 /// The named driver's branch, or else the newest that supports the GPU.
-const DriverBranch* played_driver_branch(const Scenario& target) {
+const DriverBranch* emulated_driver_branch(const Scenario& target) {
   if (target.driver) return find_driver_branch(*target.driver);
   const auto& last = target.gpu->arch.last_driver;
   return last ? find_driver_branch(*last) : &driver_branches().back();
+}
+
+/// The product that has the emulated size; null for a bare capability.
+const GpuModel* product_of(const Gpu& gpu) {
+  for (const GpuMatch& match : find_gpus(gpu.name)) {
+    if (match.models.front()->capability != gpu.arch.capability) continue;
+    const auto sized = std::ranges::find_if(match.models, [&](const GpuModel* model) {
+      return GpuSize{model->sm_count, model->memory_mib.value_or(0) << 20} == gpu.sizes.front();
+    });
+    return sized != match.models.end() ? *sized : match.models.front();
+  }
+  return nullptr;
+}
+
+/// Programs choose kernels by it, as vLLM does. It is the catalogue's first alias, or else follows NVIDIA's pattern.
+std::string driver_name_of(const GpuModel& model) {
+  const std::string_view alias = split(model.aliases, '|').front();
+  if (alias.starts_with("NVIDIA ") || alias.starts_with("Tesla ") || (model.segment == "jetson" && !alias.empty()))
+    return std::string(alias);
+  std::string_view name = model.name;
+  if (name.ends_with(" GB")) name = name.substr(0, name.rfind(' ', name.size() - 4));
+  if (name.starts_with("Tesla ") || name.starts_with("Quadro ")) return std::string(name);
+  const std::size_t mobile = name.find(" Mobile");
+  if (mobile == name.npos) return formatted("NVIDIA {}", name);
+  return formatted("NVIDIA {}{}{}", name.substr(0, mobile), name.substr(mobile + 7),
+                   model.capability.sm >= 86 ? " Laptop GPU" : "");
 }
 
 }  // namespace
@@ -162,16 +192,17 @@ GpuHandle with_one_size(const Gpu& gpu, std::vector<std::string>& notes) {
     size = {gpu.sizes[0].sm_count.value_or(*size.sm_count), gpu.sizes[0].memory_bytes.value_or(*size.memory_bytes)};
   if (!is_exact)
     notes.push_back(
-        formatted("{} is played with {} SMs and {} MiB", gpu.name, *size.sm_count, *size.memory_bytes >> 20));
+        formatted("{} is emulated with {} SMs and {} MiB", gpu.name, *size.sm_count, *size.memory_bytes >> 20));
   return std::make_shared<Gpu>(Gpu{gpu.name, gpu.arch, {size}, gpu.host_cpu, gpu.forward_compatible});
 }
 
-protocol::PlayedDevice played_device(const Scenario& target, int count) {
+protocol::EmulatedGpu emulated_gpu(const Scenario& target, int count) {
   const Gpu& gpu = *target.gpu;
-  const DriverBranch* branch = played_driver_branch(target);
+  const DriverBranch* branch = emulated_driver_branch(target);
   const Version cuda = branch != nullptr ? branch->max_cuda : Version{};
-  protocol::PlayedDevice device{
-      gpu.name,
+  const GpuModel* product = product_of(gpu);
+  protocol::EmulatedGpu device{
+      product != nullptr && !names_part_of_a_gpu(gpu.name) ? driver_name_of(*product) : gpu.name,
       gpu.arch.capability.sm,
       static_cast<std::size_t>(gpu.sizes.front().memory_bytes.value_or(0)),
       static_cast<std::size_t>(gpu.arch.local_per_thread),
@@ -183,7 +214,10 @@ protocol::PlayedDevice played_device(const Scenario& target, int count) {
       target.driver       ? target.driver->text()
       : branch != nullptr ? branch->branch.text() + ".00"
                           : "",
-      count};
+      count,
+      // From Turing on, a GeForce has none without an NVLink bridge.
+      product == nullptr || product->segment != "geforce" || gpu.arch.capability.sm < 75,
+      static_cast<std::size_t>(gpu.arch.smem_per_sm)};
   for (const CudaError& error : cuda_errors())
     device.errors.push_back(
         {error.code, std::string(error.runtime_name), std::string(error.message), std::string(error.driver_name)});

@@ -44,15 +44,6 @@ std::int64_t occupancy_figure(const protocol::KernelQuery& query, const Situatio
 
 std::string in_mebibytes(std::uint64_t bytes) { return formatted("{} MiB", (bytes >> 20) + (bytes % (1 << 20) != 0)); }
 
-Verdict refused_allocation(const protocol::Proposal& proposal, const Scenario& target) {
-  const auto size = static_cast<std::uint64_t>(target.gpu->sizes.front().memory_bytes.value_or(0));
-  Finding finding{
-      Rule::kDeviceMemory, Severity::kError,
-      formatted("an allocation of {} does not fit: the GPU has {}, and the program holds {} of it",
-                in_mebibytes(proposal.bytes_wanted), in_mebibytes(size), in_mebibytes(proposal.bytes_in_use))};
-  return {.scenario = target, .launches = false, .errors = {kOutOfMemory, kOutOfMemory}, .findings = {finding}};
-}
-
 }  // namespace
 
 KernelHandle DryJudge::kernel(std::uint32_t code, const std::string& symbol, int runtime, const Launch& launch) {
@@ -66,36 +57,37 @@ KernelHandle DryJudge::kernel(std::uint32_t code, const std::string& symbol, int
   return known;
 }
 
-Verdict DryJudge::judge(const protocol::Proposal& proposal) {
-  const protocol::Call& call = proposal.call;
-  if (call.kind == protocol::Call::Kind::kAllocation) return refused_allocation(proposal, target_);
+Verdict DryJudge::judge(const protocol::KernelCall& question) {
+  const protocol::Call& call = question.call;
   Scenario scenario = target_;
   scenario.launch = call.launch;
-  if (proposal.code) {
-    scenario.kernel = kernel(*proposal.code, call.symbol, proposal.runtime, call.launch);
+  if (question.code) {
+    scenario.kernel = kernel(*question.code, call.symbol, question.runtime, call.launch);
   } else {
-    scenario.toolkit = release_of(proposal.runtime);
+    scenario.toolkit = release_of(question.runtime);
   }
   // Only a shortage belongs in the verdict: launches that differ just in the free memory are one.
   Scenario as_filled = scenario;
   const auto size = static_cast<std::uint64_t>(target_.gpu->sizes.front().memory_bytes.value_or(0));
-  as_filled.launch.free_mib = (size - std::min(size, proposal.bytes_in_use - proposal.bytes_for_stacks)) >> 20;
+  as_filled.launch.free_mib = (size - std::min(size, question.bytes_beside_stacks)) >> 20;
   Verdict verdict = check(scenario);
   if (!verdict.fails() && verdict.resources.stack > protocol::kDefaultStack) {
     if (Verdict short_of_memory = check(as_filled); short_of_memory.fails()) verdict = std::move(short_of_memory);
   }
-  if (proposal.refusal != kSuccess) {
+  if (question.refusal != kSuccess) {
     std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
     verdict.launches = false;
-    verdict.errors = {proposal.refusal, proposal.runtime == 0 ? std::optional(proposal.refusal) : std::nullopt};
+    verdict.errors = {question.refusal, question.runtime == 0 ? std::optional(question.refusal) : std::nullopt};
     verdict.blocks_per_sm = 0;
     verdict.occupancy = 0;
     if (call.kind == protocol::Call::Kind::kLoad) {
       verdict.findings = {{Rule::kNoImage, Severity::kError,
                            formatted("{} is no cubin, PTX or fat binary that can be loaded",
                                      call.binary.empty() ? "the module" : call.binary)}};
-    } else if (proposal.code) {
-      verdict.sighting = {.remark = "this error is about the call or its stream, not the size of the launch"};
+    } else if (question.code) {
+      verdict.sighting = {.remark = question.reason.empty()
+                                        ? "this error is about the call or its stream, not the size of the launch"
+                                        : question.reason};
     } else {
       verdict.findings = {no_kernel_finding()};
     }
@@ -103,12 +95,26 @@ Verdict DryJudge::judge(const protocol::Proposal& proposal) {
   return verdict;
 }
 
-int DryJudge::error_of(const protocol::Proposal& proposal, const Verdict& verdict) {
-  const protocol::Call& call = proposal.call;
-  if (call.kind == protocol::Call::Kind::kStart && verdict.cause() != name_of(Rule::kDriverVersion)) return kSuccess;
+Verdict DryJudge::judge(const protocol::OutOfMemory& allocation) const {
+  const auto size = static_cast<std::uint64_t>(target_.gpu->sizes.front().memory_bytes.value_or(0));
+  Finding finding{Rule::kDeviceMemory, Severity::kError,
+                  formatted("an allocation of {} does not fit: the GPU has {}, and the program holds {} of it",
+                            in_mebibytes(allocation.bytes), in_mebibytes(size), in_mebibytes(allocation.bytes_in_use))};
+  return {.scenario = target_, .launches = false, .errors = {kOutOfMemory, kOutOfMemory}, .findings = {finding}};
+}
+
+std::optional<Verdict> DryJudge::judge(const protocol::Start& start) const {
+  Scenario scenario = target_;
+  scenario.toolkit = release_of(start.runtime);
+  Verdict verdict = check(scenario);
+  return verdict.cause() == name_of(Rule::kDriverVersion) ? std::optional(std::move(verdict)) : std::nullopt;
+}
+
+int DryJudge::error_of(const protocol::KernelCall& question, const Verdict& verdict) {
+  const protocol::Call& call = question.call;
   if (call.kind == protocol::Call::Kind::kOptIn) return verdict.opt_in_error.value_or(kSuccess);
   if (!verdict.fails()) return kSuccess;
-  return (proposal.runtime != 0 ? verdict.errors.runtime : verdict.errors.driver).value_or(kInvalidValue);
+  return (question.runtime != 0 ? verdict.errors.runtime : verdict.errors.driver).value_or(kInvalidValue);
 }
 
 protocol::KernelFigures DryJudge::figures(const protocol::KernelQuery& query) {

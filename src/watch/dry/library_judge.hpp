@@ -5,7 +5,7 @@
 
 namespace launchcheck {
 
-/// Says whether one of NVIDIA's libraries supports the played GPU and driver, by the headers of its images.
+/// Says whether one of NVIDIA's libraries supports the emulated GPU and driver, by the headers of its images.
 class LibraryJudge {
  public:
   explicit LibraryJudge(Scenario target) : target_(std::move(target)) {}

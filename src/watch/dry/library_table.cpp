@@ -28,8 +28,8 @@ const std::vector<VendorLibrary>& vendor_libraries() {
   static const auto libraries = read_table(
 #include "embedded/libraries.csv.inc"
       , [](const TableRow& row) {
-        return VendorLibrary{row.text("library"), row.text("prefix"), row.number("gpu_error"),
-                             row.number("driver_error"), row.number("not_supported")};
+        return VendorLibrary{row.text("library"),        row.text("prefix"),          row.number("gpu_error"),
+                             row.number("driver_error"), row.number("not_supported"), row.number("launch_failed")};
       });
   return libraries;
 }
@@ -43,6 +43,22 @@ const std::vector<CallRow>& call_rows() {
             row.text("library"), {patterns.begin(), patterns.end()}, row.text("behaviour"), row.text("arguments")};
       });
   return rows;
+}
+
+/// What cuBLAS checks of a function's parameters; empty for any other function.
+std::string_view checked_parameters(const std::string& function) {
+  static const auto rows = read_table(
+#include "embedded/blas_parameters.csv.inc"
+      , [](const TableRow& row) {
+        const auto patterns = words(row.text("functions"));
+        return std::pair(std::vector<std::string>(patterns.begin(), patterns.end()), row.text("parameters"));
+      });
+  for (const auto& [patterns, parameters] : rows) {
+    for (const std::string& pattern : patterns) {
+      if (function.starts_with("cublas") && fnmatch(pattern.c_str(), function.c_str(), 0) == 0) return parameters;
+    }
+  }
+  return {};
 }
 
 /// "7", "7:4", "7:4=-1" or "7:stream".
@@ -92,46 +108,50 @@ void keep_linked_copies(std::vector<const CallRow*>& rows) {
   }
 }
 
-protocol::Treatment treatment_from(const CallRow& row) {
-  protocol::Treatment treatment{.library = std::string(row.library),
-                                .behaviour = std::string(row.behaviour),
-                                .not_supported = vendor_library(row.library).not_supported};
-  for (const std::string_view argument : words(row.arguments)) treatment.arguments.push_back(argument_from(argument));
-  return treatment;
+protocol::LibraryStub stub_from(const CallRow& row) {
+  const VendorLibrary& library = vendor_library(row.library);
+  protocol::LibraryStub stub{.library = std::string(row.library),
+                             .behaviour = std::string(row.behaviour),
+                             .not_supported = library.not_supported,
+                             .not_started = library.driver_error,
+                             .launch_failed = library.launch_failed};
+  for (const std::string_view argument : words(row.arguments)) stub.arguments.push_back(argument_from(argument));
+  return stub;
 }
 
 }  // namespace
 
 const VendorLibrary& vendor_library(std::string_view name) {
   const auto found = std::ranges::find(vendor_libraries(), name, &VendorLibrary::name);
-  if (found == vendor_libraries().end()) fail("{} is not a library that a dry run stands in for", name);
+  if (found == vendor_libraries().end()) fail("{} is not a library that a dry run replaces", name);
   return *found;
 }
 
-std::vector<protocol::Treatment> treatments_of(const protocol::LibraryExports& exports) {
+std::vector<protocol::LibraryStub> stubs_for(const protocol::LibraryExports& exports) {
   std::vector<const CallRow*> rows;
   std::ranges::transform(exports.functions, std::back_inserter(rows), row_of);
   if (!is_nvidia_library(exports.file)) keep_linked_copies(rows);
 
-  std::vector<protocol::Treatment> treatments;
-  std::map<const CallRow*, std::size_t> positions;
+  std::vector<protocol::LibraryStub> stubs;
+  std::map<std::pair<const CallRow*, std::string_view>, std::size_t> positions;
   std::optional<LibraryHeaders> headers;
   for (std::size_t place = 0; place < rows.size(); ++place) {
     const CallRow* row = rows[place];
     if (row == nullptr || row->behaviour == "real") continue;
     if (row->behaviour == "as_declared") {
       if (!headers) headers.emplace(exports.file, vendor_library(row->library).prefix);
-      protocol::Treatment& treatment = treatments.emplace_back(treatment_from(*row));
-      treatment.arguments = headers->sizes_given_by(exports.functions[place]);
-      treatment.behaviour = treatment.arguments.empty() ? "lacks" : "answers";
-      treatment.functions = {place};
+      protocol::LibraryStub& stub = stubs.emplace_back(stub_from(*row));
+      stub.arguments = headers->sizes_given_by(exports.functions[place]);
+      stub.behaviour = stub.arguments.empty() ? "lacks" : "answers";
+      stub.functions = {place};
       continue;
     }
-    const auto [position, is_new] = positions.try_emplace(row, treatments.size());
-    if (is_new) treatments.push_back(treatment_from(*row));
-    treatments[position->second].functions.push_back(place);
+    const auto [position, is_new] =
+        positions.try_emplace({row, checked_parameters(exports.functions[place])}, stubs.size());
+    if (is_new) stubs.emplace_back(stub_from(*row)).parameters = position->first.second;
+    stubs[position->second].functions.push_back(place);
   }
-  return treatments;
+  return stubs;
 }
 
 }  // namespace launchcheck

@@ -13,11 +13,12 @@ struct VendorLibrary {
   int gpu_error = 0;
   int driver_error = 0;
   int not_supported = 0;
+  int launch_failed = 0;
 };
 
 /// Throws Error if there is none.
 const VendorLibrary& vendor_library(std::string_view name);
 
-std::vector<protocol::Treatment> treatments_of(const protocol::LibraryExports& exports);
+std::vector<protocol::LibraryStub> stubs_for(const protocol::LibraryExports& exports);
 
 }  // namespace launchcheck

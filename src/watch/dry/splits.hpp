@@ -6,9 +6,13 @@
 
 namespace launchcheck {
 
-/// Where the ranks of a dry run meet to split an NCCL communicator.
+/// Where the ranks of a dry run meet to make or split an NCCL communicator.
 class Splits {
  public:
+  bool shares_gpu(const protocol::RankJoin& join) {
+    return rank_by_gpu_.try_emplace({join.group, join.gpu}, join.rank).first->second != join.rank;
+  }
+
   protocol::Membership meet(const protocol::Split& split) {
     auto& ranks = by_group_[split.group];
     ranks[split.parent.rank] = split;
@@ -24,6 +28,7 @@ class Splits {
 
  private:
   std::map<std::string, std::map<int, protocol::Split>> by_group_;
+  std::map<std::pair<std::string, std::string>, int> rank_by_gpu_;
 };
 
 }  // namespace launchcheck

@@ -112,7 +112,8 @@ CompiledTwin compile_twin(const Image& ptx, const std::string& symbol, std::int6
   CompiledTwin compiled{{assembly.cubin}, capped_resources(assembly, symbol, cap)};
   for (const std::string& name : source.variables) {
     const std::string marker = address_marker(compiled.twin.variables.size());
-    protocol::Twin::Variable& variable = compiled.twin.variables.emplace_back(protocol::Twin::Variable{name});
+    protocol::KernelCopy::Variable& variable =
+        compiled.twin.variables.emplace_back(protocol::KernelCopy::Variable{name});
     for (auto at = assembly.cubin.find(marker); at != std::string::npos; at = assembly.cubin.find(marker, at + 1))
       variable.places.push_back(at);
     if (variable.places.empty()) fail("ptxas left no place for the address of `{}`", name);

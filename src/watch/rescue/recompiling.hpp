@@ -19,7 +19,7 @@ const Image* too_new_ptx(const Module& module, const Scenario& target);
 void remember_ptx(const protocol::Compilation& compiled);
 
 struct CompiledTwin {
-  protocol::Twin twin;
+  protocol::KernelCopy twin;
   Resources resources;
 };
 

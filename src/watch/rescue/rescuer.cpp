@@ -43,7 +43,7 @@ bool Rescuer::may_replace(const protocol::FileAddress& place, std::uint64_t size
   return true;
 }
 
-protocol::Admission Rescuer::admit(std::uint32_t code, const Scenario& target) {
+protocol::LoadReply Rescuer::admit(std::uint32_t code, const Scenario& target) {
   const Capability gpu = target.gpu->arch.capability;
   const auto [loaded, is_new] = admitted_.try_emplace({code, gpu}, code);
   if (const auto contents = code_.whole(code); is_new && !contents.module.images.empty()) {
@@ -105,7 +105,7 @@ const CompiledTwin& Rescuer::twin_for(const Verdict& failure, std::uint32_t code
 Rescuer::Outcome Rescuer::treat(Verdict verdict, std::optional<std::uint32_t> code, bool allows_twin) {
   Change treatment;
   std::optional<Resources> recompiled;
-  protocol::Cure cure;
+  protocol::RescuePlan cure;
   try {
     if (verdict.fails()) treatment = treatment_for(verdict);
     if (treatment.regs) {

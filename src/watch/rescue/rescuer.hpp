@@ -15,11 +15,11 @@ class Rescuer {
   static bool may_replace(const protocol::FileAddress& place, std::uint64_t size, const Scenario& target);
 
   /// The code that is to be loaded: PTX that is too new is compiled, and a plan is followed.
-  protocol::Admission admit(std::uint32_t code, const Scenario& target);
+  protocol::LoadReply admit(std::uint32_t code, const Scenario& target);
 
   struct Outcome {
     Verdict verdict;  ///< that of the rescue, if there is one
-    protocol::Cure cure;
+    protocol::RescuePlan cure;
     std::string obstacle;  ///< why a failure stays
   };
 

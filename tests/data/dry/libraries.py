@@ -244,6 +244,7 @@ def three_ranks():
     def place(communicator):
         return [nccl.give(f"Comm{name}", c_int, communicator).value for name in ("Count", "UserRank", "GetAsyncError")]
 
+    Library("cudart").raw.cudaSetDevice(rank)
     world, two = nccl.make("CommInitRank", 3, unique, rank), c_size_t(2)
     assert place(world) == [3, rank, 0]
     sent, received = on_device(b"aabbcc"), on_device(b"......")

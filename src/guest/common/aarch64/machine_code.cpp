@@ -120,8 +120,8 @@ std::size_t move_start(CodeView function, std::size_t size, Code& moved) {
   return size;
 }
 
-Sighted look_through(CodeView code) {
-  Sighted sighted;
+Operands look_through(CodeView code) {
+  Operands found;
   std::map<arm64_reg, std::int64_t> constants;
   Decoder decoder(CS_ARCH_ARM64, CS_MODE_ARM, code);
   while (const cs_insn* instruction = decoder.next()) {
@@ -129,14 +129,14 @@ Sighted look_through(CodeView code) {
     if (operands.empty()) continue;
     const auto id = instruction->id;
     if (id == ARM64_INS_BL || id == ARM64_INS_B)
-      sighted.callees.push_back(reinterpret_cast<const unsigned char*>(operands.back().imm));
+      found.callees.push_back(reinterpret_cast<const unsigned char*>(operands.back().imm));
     if ((id == ARM64_INS_MOVZ || id == ARM64_INS_MOV) && operands.back().type == ARM64_OP_IMM)
       constants[operands.front().reg] = operands.back().imm;
     if (id == ARM64_INS_STR && operands.back().type == ARM64_OP_MEM && operands.back().mem.disp == 0 &&
         constants.contains(operands.front().reg))
-      sighted.stored.push_back(constants[operands.front().reg]);
+      found.stored.push_back(constants[operands.front().reg]);
   }
-  return sighted;
+  return found;
 }
 
 __attribute__((noinline)) std::int64_t with_zero_as_number(std::int64_t status) {

@@ -89,18 +89,18 @@ std::size_t move_start(CodeView function, std::size_t size, Code& moved) {
   return taken;
 }
 
-Sighted look_through(CodeView code) {
-  Sighted sighted;
+Operands look_through(CodeView code) {
+  Operands found;
   Decoder decoder(CS_ARCH_X86, CS_MODE_64, code);
   while (const cs_insn* instruction = decoder.next()) {
     const auto operands = operands_of(*instruction);
     if (operands.empty() || operands.back().type != X86_OP_IMM) continue;
     if (instruction->id == X86_INS_CALL || instruction->id == X86_INS_JMP)
-      sighted.callees.push_back(reinterpret_cast<const unsigned char*>(operands.back().imm));
+      found.callees.push_back(reinterpret_cast<const unsigned char*>(operands.back().imm));
     if (instruction->id == X86_INS_MOV && operands.front().type == X86_OP_MEM && operands.front().mem.disp == 0)
-      sighted.stored.push_back(operands.back().imm);
+      found.stored.push_back(operands.back().imm);
   }
-  return sighted;
+  return found;
 }
 
 __attribute__((noinline)) std::int64_t with_zero_as_number(std::int64_t status) {

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "guest/common/cuda_abi.hpp"
+#include "guest/abi/launch.hpp"
 #include "protocol/messages.hpp"
 
 namespace launchcheck::guest {

@@ -15,7 +15,7 @@ namespace {
 
 struct RescueCode {
   std::map<std::uint32_t, std::string> replacements;
-  std::map<std::pair<std::uint64_t, std::string>, const void*> twins;  ///< by context and cubin
+  std::map<std::pair<std::uint64_t, std::string>, const void*> copies;  ///< by context and cubin
 };
 
 const void* owner_of(const void* handle, const void* function) {
@@ -25,26 +25,26 @@ const void* owner_of(const void* handle, const void* function) {
   return module;
 }
 
-bool add_addresses(protocol::Twin& twin, const void* function) {
+bool add_addresses(protocol::KernelCopy& copy, const void* function) {
   const void* module = nullptr;
-  if (!twin.variables.empty() && !ask_driver("cuFuncGetModule", &module, function)) return false;
-  for (const auto& [name, places] : twin.variables) {
+  if (!copy.variables.empty() && !ask_driver("cuFuncGetModule", &module, function)) return false;
+  for (const auto& [name, places] : copy.variables) {
     std::uint64_t address = 0;
     std::size_t bytes = 0;
     if (!ask_driver("cuModuleGetGlobal_v2", &address, &bytes, module, name.c_str())) return false;
     for (const std::uint64_t place : places)
-      twin.cubin.replace(place, sizeof address, reinterpret_cast<const char*>(&address), sizeof address);
+      copy.cubin.replace(place, sizeof address, reinterpret_cast<const char*>(&address), sizeof address);
   }
   return true;
 }
 
-bool copy_attributes(const void* function, const void* twin) {
+bool copy_attributes(const void* function, const void* copy) {
   bool all_taken = true;
   for (const auto which : {abi::kMaxDynamicSmem, abi::kCarveout, abi::kNonPortableCluster, abi::kRequiredClusterX,
                            abi::kRequiredClusterY, abi::kRequiredClusterZ, abi::kClusterScheduling, abi::kSmemMode}) {
     const auto value = function_attribute(function, which);
-    if (value != function_attribute(twin, which))
-      all_taken &= ask_driver("cuFuncSetAttribute", twin, which, value ? static_cast<int>(*value) : -1);
+    if (value != function_attribute(copy, which))
+      all_taken &= ask_driver("cuFuncSetAttribute", copy, which, value ? static_cast<int>(*value) : -1);
   }
   return all_taken;
 }
@@ -96,11 +96,11 @@ std::optional<std::uint32_t> code_number(const void* handle, const void* functio
   return source.code;
 }
 
-const void* load_twin(protocol::Twin twin, const std::string& symbol, const void* function) {
-  if (!add_addresses(twin, function)) return nullptr;
-  const std::pair key(context_number(), std::move(twin.cubin));
+const void* load_copy(protocol::KernelCopy copy, const std::string& symbol, const void* function) {
+  if (!add_addresses(copy, function)) return nullptr;
+  const std::pair key(context_number(), std::move(copy.cubin));
   std::unique_lock held(guest_lock());
-  const auto entry = lasting_state<RescueCode>().twins.try_emplace(key).first;
+  const auto entry = lasting_state<RescueCode>().copies.try_emplace(key).first;
   const void* loaded = entry->second;
   held.unlock();
   if (const void* module = nullptr; loaded == nullptr) {

@@ -16,8 +16,8 @@ ModuleSource source_of_kernel(const void* handle, const void* function);
 /// The number under which launchcheck knows that code, which is sent if need be.
 std::optional<std::uint32_t> code_number(const void* handle, const void* function);
 
-/// The twin's CUfunction in the current context, with the variables and attributes of `function`. Null if the driver
+/// The copy's CUfunction in the current context, with the variables and attributes of `function`. Null if the driver
 /// refuses any of that.
-const void* load_twin(protocol::Twin twin, const std::string& symbol, const void* function);
+const void* load_copy(protocol::KernelCopy copy, const std::string& symbol, const void* function);
 
 }  // namespace launchcheck::guest

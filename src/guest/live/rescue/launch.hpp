@@ -9,20 +9,20 @@
 namespace launchcheck::guest {
 
 /// What was done for one launch.
-struct Aid {
-  std::optional<std::uint32_t> plea;
-  const void* twin = nullptr;
-  int unaided_error = 0;  ///< set only if a raised attribute may have changed the driver's
+struct Rescue {
+  std::optional<std::uint32_t> plan;
+  const void* copy = nullptr;  ///< of the kernel, with fewer registers
+  int unaided_error = 0;       ///< set only if a raised attribute may have changed the driver's
 };
 
-/// Grows whenever the aids are forgotten.
-inline constinit std::atomic<std::uint32_t> aids_version = 1;
+/// Grows whenever the rescues are forgotten.
+inline constinit std::atomic<std::uint32_t> rescues_version = 1;
 
 /// Under `--rescue`, makes the launch fit if it would fail and can be cured. Unless `is_sound`, the driver is asked
 /// only about a handle that it was seen to give out.
-Aid aid_for(const Attempt& attempt, void* stream, bool is_sound);
+Rescue rescue_for(const Attempt& attempt, void* stream, bool is_sound);
 
 /// Handles or attributes have changed.
-void forget_aids();
+void forget_rescues();
 
 }  // namespace launchcheck::guest

@@ -1,0 +1,258 @@
+// The Judge of a dry run: it asks launchcheck, and remembers each answer so that a repeated call is only counted.
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "guest/common/image.hpp"
+#include "guest/common/loaded_object.hpp"
+#include "guest/common/news.hpp"
+#include "guest/common/recorder.hpp"
+#include "guest/fronts/shared/process.hpp"
+#include "schema/cuda_codes.hpp"
+
+namespace launchcheck::dry {
+namespace {
+
+using guest::Attempt;
+
+bool in_driver_call() { return calling_api != nullptr && calling_api->is_driver; }
+int calling_runtime() { return in_driver_call() ? 0 : runtime_version; }
+
+/// launchcheck answers with the code of the API that is being called.
+Status status_of(int code) {
+  if (code == kSuccess) return kOk;
+  for (auto fault = static_cast<std::uint8_t>(kNotStarted); fault < static_cast<std::uint8_t>(kUnanswered); ++fault) {
+    if (calling_api != nullptr && calling_api->code_of(Fault{fault}) == code) return Fault{fault};
+  }
+  return kUnanswered;
+}
+
+guest::Stack own_stack(const void* kernel_stub = nullptr) {
+  std::optional<guest::Stack> stack;
+  without_lock([&] { stack.emplace(kernel_stub, true); });
+  return std::move(*stack);  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+/// Sends the code at its first use. Empty if launchcheck is out of reach.
+std::optional<std::uint32_t> number_of(Module& module) {
+  if (!module.number && module.wrapper != nullptr) module.number = guest::ask(guest::code_of(module.wrapper));
+  return module.number;
+}
+
+class RemoteJudge final : public Judge {
+ public:
+  LaunchReply launch(Kernel* kernel, const abi::KernelLaunch& launch, Status refusal, bool chevrons) override {
+    shortages_.clear();
+    streams().take_new_break();  // a launch that breaks a capture is reported as a launch
+    return judge_call(launch, kernel, refusal, chevrons);
+  }
+
+  Status opt_in_failed(Kernel& kernel, int bytes) override {
+    return judge_call(guest::opt_in_attempt(&kernel, abi::kMaxDynamicSmem, bytes).value(), &kernel, kOk, false).status;
+  }
+
+  Status load_failed(Kernel& kernel, Status refusal) override {
+    return judge_call({Attempt::Kind::kLoad, &kernel}, &kernel, refusal, false).status;
+  }
+
+  std::optional<protocol::KernelFigures> figures(Kernel& kernel, protocol::KernelQuery query) override {
+    const auto number = number_of(*kernel.module);
+    if (!number) return std::nullopt;
+    query.launch = guest::with_jit_settings(query.launch);
+    query.code = *number;
+    query.symbol = kernel.symbol;
+    query.runtime = kernel.host_function != nullptr ? runtime_version : 0;
+    return guest::ask(query);
+  }
+
+  std::optional<std::vector<protocol::Parameter>> parameters(Kernel& kernel) override {
+    const auto number = number_of(*kernel.module);
+    return number ? guest::ask(protocol::ParameterQuery{*number, kernel.symbol}) : std::nullopt;
+  }
+
+  std::optional<protocol::InitialValue> variable(Module& module, const std::string& name) override {
+    const auto number = number_of(module);
+    return number ? guest::ask(protocol::VariableQuery{*number, name}) : std::nullopt;
+  }
+
+  void memory_refused(const void* destination, std::size_t bytes, std::size_t bytes_in_use) override {
+    guest::discreetly([&] {
+      const guest::Stack stack = own_stack();
+      protocol::Ledger* ledger = guest::joined_ledger();
+      const std::tuple key(stack.hash(), bytes, bytes_in_use);
+      if (!refused_allocations_.contains(key)) {
+        const auto reply = guest::ask(protocol::OutOfMemory{getpid(), stack.site(), bytes, bytes_in_use});
+        if (!reply || ledger == nullptr) return;
+        refused_allocations_[key] = &ledger->counters[reply->id];
+      }
+      protocol::bump(refused_allocations_[key]->count);
+      shortages_.push_back({destination, guest::callers_of_owner(destination), bytes, refused_allocations_[key]});
+    });
+  }
+
+  void memory_granted(const void* destination, std::size_t bytes) override {
+    // A program that only goes on to its next buffer has not recovered.
+    std::erase_if(shortages_, [&](const Shortage& shortage) {
+      const bool is_retry =
+          destination == shortage.destination && guest::callers_of_owner(destination) == shortage.callers;
+      if (!is_retry && !shortage.was_fetched && bytes < shortage.bytes) return false;
+      protocol::bump(shortage.counter->handled);
+      return true;
+    });
+  }
+
+  void memory_error_was_fetched() {
+    for (Shortage& shortage : shortages_) shortage.was_fetched = true;
+  }
+
+  void memory_grew(std::size_t bytes) override {
+    protocol::Ledger* ledger = guest::joined_ledger();
+    for (std::uint64_t peak = 0; ledger != nullptr && peak < bytes;) {
+      if (__atomic_compare_exchange_n(&ledger->peak_memory, &peak, bytes, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        break;
+    }
+  }
+
+  void caveat(const std::string& text) override { guest::send_notice(protocol::Notice::Kind::kCaveat, text); }
+  void unlocked(const std::function<void()>& work) override { without_lock(work); }
+
+  Status check_usable() {
+    std::optional<Status>& known = usable_[in_driver_call() ? 1 : 0];
+    if (known) return *known;
+    if (guest::joined_ledger() == nullptr) return kNoGpu;
+    if (contexts().count() == 0) {
+      caveat("CUDA_VISIBLE_DEVICES hides the emulated GPU, so CUDA answers that there is none; unset it");
+      return known.emplace(kNoGpu);
+    }
+    std::optional<protocol::Reply> reply;
+    guest::discreetly([&] { reply = guest::ask(protocol::Start{getpid(), own_stack().site(), calling_runtime()}); });
+    return known.emplace(status_of(reply.value_or(protocol::Reply{}).error));
+  }
+
+  void report_reads(Contents::Reads reads) {
+    if (!std::exchange(has_read_, true)) access(protocol::kFirstReadPath, F_OK);
+    if (!reads.uncomputed) return;
+    if (protocol::Ledger* ledger = guest::joined_ledger()) protocol::bump(ledger->uncomputed_reads);
+    const guest::Stack stack = own_stack();
+    // A loop at one place says so once.
+    if (std::exchange(last_reading_site_, stack.hash()) != stack.hash()) guest::tell(protocol::ReadBack{stack.site()});
+  }
+
+  void report_refusal(protocol::RefusedCall refused, Status status) {
+    // In a forked child every call is refused alike, so the first speaks for all.
+    if (status == kForked && std::exchange(reported_child_, refused.process) == refused.process) return;
+    const guest::Stack stack = own_stack();
+    refused.site = stack.site();
+    if (refused.breaks_capture || reported_refusals_.emplace(stack.hash(), status.reason).second) guest::tell(refused);
+  }
+
+ private:
+  struct Shortage {
+    const void* destination;
+    std::uint64_t callers;
+    std::size_t bytes;
+    protocol::Counter* counter;
+    bool was_fetched = false;
+  };
+
+  static LaunchReply judge_call(Attempt attempt, Kernel* kernel, Status refusal, bool chevrons) {
+    attempt.through_driver = in_driver_call();
+    if (refusal) attempt.error = calling_api->code_of(refusal.fault);
+    if (kernel != nullptr) {
+      attempt.function = kernel;
+      attempt.epoch = modules().settings(*kernel).epoch + (memory().use().stack_shrinkings << 20);
+    }
+    std::size_t stack = 0;
+    guest::Remembered outcome = guest::count_again(attempt);
+    if (outcome.counter == nullptr)
+      guest::discreetly([&] { outcome = ask_about(attempt, kernel, refusal, chevrons, stack); });
+    if (outcome.error == kSuccess) return {kOk, stack};
+    guest::after_failure(attempt, outcome.counter);
+    return {guest::welcome().keeps_going ? kOk : status_of(outcome.error)};
+  }
+
+  /// A success is remembered wherever it is made, a failure for each call site, and a lack of memory while it lasts.
+  static guest::Remembered ask_about(const Attempt& attempt, Kernel* kernel, Status refusal, bool chevrons,
+                                     std::size_t& stack_bytes) {
+    const Launch attributes = kernel != nullptr ? modules().settings(*kernel).as_asked() : Launch{};
+    const guest::Stack stack = own_stack(kernel != nullptr ? kernel->host_function : attempt.function);
+    const MemoryUse& use = memory().use();
+    Attempt at_site = attempt;
+    at_site.site = stack.hash();
+    Attempt as_filled = at_site;
+    as_filled.site += use.bytes;
+    for (const Attempt& key : {as_filled, at_site, attempt}) {
+      if (const auto known = guest::count_again(key); known.counter != nullptr) return known;
+    }
+    protocol::KernelCall question{.call = guest::call_of(attempt, stack, attributes),
+                                  .runtime = calling_runtime(),
+                                  .refusal = attempt.error,
+                                  .reason = refusal.reason != nullptr ? refusal.reason : "",
+                                  .bytes_beside_stacks = use.bytes - use.bytes_for_stacks};
+    question.call.chevrons = chevrons;
+    if (kernel != nullptr) {
+      Module& module = *kernel->module;
+      question.call.symbol = kernel->symbol;
+      question.call.binary = module.wrapper != nullptr
+                                 ? guest::file_address(module.wrapper).value_or(protocol::FileAddress{}).file
+                                 : module.file;
+      question.code = number_of(module);
+    }
+    const auto reply = kernel == nullptr || question.code ? guest::ask(question) : std::nullopt;
+    if (!reply) return {.error = attempt.error};
+    stack_bytes = reply->stack;
+    const Attempt& key = reply->error == kOutOfMemory ? as_filled : reply->error != kSuccess ? at_site : attempt;
+    return guest::count_first(key, reply->id, reply->error);
+  }
+
+  std::optional<Status> usable_[2];  ///< by the runtime, and by the driver API
+  std::map<std::tuple<std::uint64_t, std::size_t, std::size_t>, protocol::Counter*> refused_allocations_;
+  std::vector<Shortage> shortages_;  ///< since the last launch
+  std::set<std::pair<std::uint64_t, const char*>> reported_refusals_;
+  int reported_child_ = 0;
+  bool has_read_ = false;
+  std::uint64_t last_reading_site_ = 0;
+};
+
+RemoteJudge& remote_judge() { return lasting_state<RemoteJudge>(); }
+
+}  // namespace
+
+Device& make_device() {
+  guest::joined_ledger();
+  the_device = new Device(guest::welcome().gpu, remote_judge());
+  pthread_atfork(nullptr, nullptr, [] { the_device->contexts.after_fork(); });
+  return *the_device;
+}
+
+Status check_usable() { return remote_judge().check_usable(); }
+
+Status start_with_context() {
+  if (const Status error = contexts().start()) return error;
+  if (contexts().current() == nullptr) contexts().make_current(&contexts().primary(0));
+  return kOk;
+}
+
+void end_call(std::string_view function, Status status, int code) {
+  const Contents::Reads reads = memory().contents.take_reads();
+  const bool broke_capture = streams().take_new_break();
+  if (!reads.any && !broke_capture && status.reason == nullptr) return;
+  guest::discreetly([&] {
+    if (reads.any) remote_judge().report_reads(reads);
+    const std::string reason = status.reason != nullptr ? status.reason : "";
+    if (status == kNotEmulated) {
+      remote_judge().caveat("a dry run does not emulate " + reason + ", and answered \"not supported\"");
+    } else if (broke_capture || !reason.empty()) {
+      remote_judge().report_refusal({getpid(), {}, std::string(function), code, reason, broke_capture}, status);
+    }
+  });
+}
+
+void memory_error_was_fetched() { remote_judge().memory_error_was_fetched(); }
+void memory_was_granted(const void* destination, std::size_t bytes) {
+  remote_judge().memory_granted(destination, bytes);
+}
+
+}  // namespace launchcheck::dry
