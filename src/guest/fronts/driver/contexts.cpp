@@ -117,17 +117,16 @@ Status context_api_version(const Context* /*context*/, unsigned* version) {
   return hand_back(version, kWideAddresses);
 }
 
-Status context_of_stream(void* stream, Context** context) {
-  if (const Status error = streams().check(stream)) return error;
-  return hand_back(context, streams().context_of(stream));
-}
-
 Status contexts_of_stream(void* stream, Context** context, Context** green) {
-  if (const Status error = streams().check(stream)) return error;
   Context* const its = streams().context_of(stream);
+  if (streams().find(stream) == nullptr || its == nullptr) return its == nullptr ? kNoContext : kBadHandle;
   hand_back_if_asked(context, its);
   hand_back_if_asked(green, its->sms != 0 ? its : nullptr);
   return kOk;
+}
+
+Status context_of_stream(void* stream, Context** context) {
+  return context != nullptr ? contexts_of_stream(stream, context, nullptr) : kBadValue;
 }
 
 Status green_context_of(void* stream, Context** green) {

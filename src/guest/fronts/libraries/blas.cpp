@@ -8,6 +8,7 @@
 //   in, out, compute the types of a matrix product
 //   layout           one of cuBLASLt's matrices
 //   create, destroy  the function allocates or frees
+//   waits            it waits for its stream, to give a result to the host
 //   -                not checked
 
 #include <algorithm>
@@ -70,7 +71,7 @@ int check_blas_arguments(const Call& call) {
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));
     const int number = call.at<int>(index);
     const std::int64_t size = is_wide ? call.at<std::int64_t>(index) : number;
-    if (word == "-") continue;
+    if (word == "-" || word == "waits") continue;
     if (word == "handle") {
       if (call.words[index] == 0) return refuse(call, kBlasNotInitialised, "the handle is null");
     } else if (word == "create") {

@@ -68,8 +68,7 @@ int compute(const Call& call) {
   if (const int error = skip_kernels(call, stream, std::move(buffers))) return error;
   // cuBLAS waits for its stream before it gives the host a dot product or a norm.
   constexpr int kBlasInternalError = 14;
-  if (answers_host && call.function.stub->parameters == "handle" &&
-      call.function.name.find("Batched") == std::string::npos && call.function.name.find("rot") == std::string::npos &&
+  if (answers_host && call.function.stub->parameters.ends_with("waits") &&
       streams().finish(stream, false) == kForbiddenInCapture)
     return kBlasInternalError;
   if (answers_host) memory().contents.note_uncomputed_read();

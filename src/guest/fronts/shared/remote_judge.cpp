@@ -81,7 +81,7 @@ class RemoteJudge final : public Judge {
     guest::discreetly([&] {
       const guest::Stack stack = own_stack();
       protocol::Ledger* ledger = guest::joined_ledger();
-      const std::tuple key(stack.hash(), bytes, bytes_in_use);
+      const std::pair key(stack.hash(), bytes);
       if (!refused_allocations_.contains(key)) {
         const auto reply = guest::ask(protocol::OutOfMemory{getpid(), stack.site(), bytes, bytes_in_use});
         if (!reply || ledger == nullptr) return;
@@ -208,7 +208,7 @@ class RemoteJudge final : public Judge {
   }
 
   std::optional<Status> usable_[2];  ///< by the runtime, and by the driver API
-  std::map<std::tuple<std::uint64_t, std::size_t, std::size_t>, protocol::Counter*> refused_allocations_;
+  std::map<std::pair<std::uint64_t, std::size_t>, protocol::Counter*> refused_allocations_;
   std::vector<Shortage> shortages_;  ///< since the last launch
   std::set<std::pair<std::uint64_t, const char*>> reported_refusals_;
   int reported_child_ = 0;
