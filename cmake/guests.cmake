@@ -40,6 +40,8 @@ target_link_options(launchcheck_guest_common PUBLIC -fno-sanitize=all)
 
 launchcheck_guest(live)
 launchcheck_guest(dry device fronts)
+launchcheck_embed(launchcheck_dry src/guest/pytorch __init__.py asserts.py budget.py calls.py guest.py kernels.py
+                  operators.py substitutes.py tensors.py)
 
 # A library that exports the names in data/<name>_exports.txt. Each function returns `refusal`.
 function(launchcheck_exports name soname refusal)

@@ -22,6 +22,7 @@ Command run_command() {
            {"dry", "", "Run the host code against an emulated GPU; kernels do not run", "Dry run"},
            {"keep-going", "", "Tell the program that failing launches succeed, to find them all", "Dry run"},
            {"devices", "N", "Play a machine with this many such GPUs", "Dry run"},
+           {"compute", "SECONDS", "Compute this much of PyTorch's values on the CPU (20); 0 for none", "Dry run"},
            {"allow-write", "PATH", "Let the program change the real files there; repeatable", "Dry run", true}},
           {"text", "json", "sarif", "html"},
           {"run -- ./app", "run --rescue -- python train.py", "run --dry --gpu T4 -- python train.py",
@@ -43,14 +44,18 @@ Command sweep_command() {
     option.group = "Dry run";
     if (!others.contains(option.name)) options.push_back(std::move(option));
   }
-  return {"sweep",
-          "Find the input sizes for which a program works on a GPU, with no GPU",
-          {.name = "COMMAND", .help = "the program and its arguments, with {} for the size", .least = 1, .is_command = true},
-          options,
-          {"text", "json", "html"},
-          {"sweep --gpu T4 --gpu A100 -- python train.py --batch {}", "sweep --gpu H100 --from 0 --to 100000 -- ./app {}",
-           "sweep --gpu L4 --step 8 -- env BATCH={} torchrun train.py"},
-          sweep_program};
+  return {
+      "sweep",
+      "Find the input sizes for which a program works on a GPU, with no GPU",
+      {.name = "COMMAND",
+       .help = "the program and its arguments, with {} for the size",
+       .least = 1,
+       .is_command = true},
+      options,
+      {"text", "json", "html"},
+      {"sweep --gpu T4 --gpu A100 -- python train.py --batch {}", "sweep --gpu H100 --from 0 --to 100000 -- ./app {}",
+       "sweep --gpu L4 --step 8 -- env BATCH={} torchrun train.py"},
+      sweep_program};
 }
 
 }  // namespace launchcheck

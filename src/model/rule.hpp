@@ -30,14 +30,15 @@ enum class Rule {
   kNotCuda,
   kHarmless,
   kDeviceLaunch,
+  kDeviceAssert,
 };
 
 inline constexpr std::string_view kRuleNames[] = {
-    "grid-size",    "block-size",       "registers",      "launch-bounds", "shared-memory",
-    "local-memory", "parameters",       "cluster",        "cooperative",   "no-image",
-    "jit",          "ptx-version",      "driver-version", "unchecked",     "device-memory",
-    "compiled-out", "tensor-memory",    "host-cpu",       "cpu-only",      "missing-library",
-    "mixed-cuda",   "runtime-compiler", "not-cuda",       "harmless",      "device-launch"};
+    "grid-size",      "block-size",      "registers",     "launch-bounds",    "shared-memory", "local-memory",
+    "parameters",     "cluster",         "cooperative",   "no-image",         "jit",           "ptx-version",
+    "driver-version", "unchecked",       "device-memory", "compiled-out",     "tensor-memory", "host-cpu",
+    "cpu-only",       "missing-library", "mixed-cuda",    "runtime-compiler", "not-cuda",      "harmless",
+    "device-launch",  "device-assert"};
 
 constexpr std::string_view name_of(Rule rule) { return kRuleNames[static_cast<int>(rule)]; }
 
@@ -60,6 +61,7 @@ constexpr Topic topic_of(Rule rule) {
     case Rule::kNoImage: case Rule::kJit: case Rule::kPtxVersion: case Rule::kDriverVersion:
       return Topic::kCode;
     case Rule::kUnchecked: case Rule::kDeviceMemory: case Rule::kCompiledOut: case Rule::kDeviceLaunch:
+    case Rule::kDeviceAssert:
       return Topic::kProgram;
     case Rule::kHostCpu: case Rule::kCpuOnly: case Rule::kMissingLibrary: case Rule::kMixedCuda:
     case Rule::kRuntimeCompiler:

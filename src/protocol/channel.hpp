@@ -29,6 +29,9 @@ inline constexpr const char* kRescueVariable = "LAUNCHCHECK_RESCUE";
 /// The CUPTI library to use where the method calls for it.
 inline constexpr const char* kCuptiVariable = "LAUNCHCHECK_CUPTI";
 
+/// The value of --compute, in a dry run.
+inline constexpr const char* kComputeVariable = "LAUNCHCHECK_COMPUTE";
+
 /// A dry program asks for this path when it first reads from the device. The guard of its files sees that call in order
 /// with those that change files, which a message could not promise.
 inline constexpr const char* kFirstReadPath = "/proc/launchcheck-device-was-read";

@@ -146,7 +146,19 @@ struct Link {
 struct ReadBack {
   static constexpr std::string_view kName = "read";
   CallSite site;
-  LAUNCHCHECK_MEMBERS(site)
+  bool decides_shape = false;  ///< the program was given the largest one that can be
+  LAUNCHCHECK_MEMBERS(site, decides_shape)
+};
+
+/// A kernel whose inputs were computed would stop at an assert.
+struct DeviceAssert {
+  static constexpr std::string_view kName = "device assert";
+  using Answer = Reply;
+
+  int process = 0;
+  CallSite site;
+  std::string message;
+  LAUNCHCHECK_MEMBERS(process, site, message)
 };
 
 /// Asks for the reports of the launches that have failed since this process last asked; empty if none has.

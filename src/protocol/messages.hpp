@@ -9,9 +9,9 @@
 
 namespace launchcheck::protocol {
 
-using Message =
-    std::variant<Hello, Notice, Registration, Observation, RefusedCall, TritonRefusal, Code, Start, KernelCall,
-                 OutOfMemory, KernelQuery, VariableQuery, ModuleQuery, ParameterQuery, Link, ReadBack, LibraryExports,
-                 LibraryUse, RankJoin, Split, FailureQuery, LoadNotice, Load, Compilation, RescueRequest>;
+using Message = std::variant<Hello, Notice, Registration, Observation, RefusedCall, TritonRefusal, Code, Start,
+                             KernelCall, OutOfMemory, KernelQuery, VariableQuery, ModuleQuery, ParameterQuery, Link,
+                             ReadBack, DeviceAssert, LibraryExports, LibraryUse, RankJoin, Split, FailureQuery,
+                             LoadNotice, Load, Compilation, RescueRequest>;
 
 }  // namespace launchcheck::protocol

@@ -42,6 +42,7 @@ constexpr std::string_view kRuleSummaries[] = {
     "The message is not from CUDA",
     "The message reports no fault",
     "The kernel makes launches of its own, which are not seen",
+    "A kernel stops at an assert",
 };
 static_assert(std::size(kRuleSummaries) == std::size(kRuleNames));
 

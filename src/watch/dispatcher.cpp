@@ -169,6 +169,17 @@ protocol::Reply Dispatcher::take(const protocol::OutOfMemory& allocation) {
       judge_.value().judge(allocation));
 }
 
+protocol::Reply Dispatcher::take(const protocol::DeviceAssert& fault) {
+  constexpr int kAssertFailed = 710;
+  const Finding finding{Rule::kDeviceAssert,
+                        Severity::kError,
+                        fault.message,
+                        {"a GPU reports this at a later call, and CUDA cannot be used again in that process"}};
+  return log_failure(
+      {.kind = protocol::Call::Kind::kStart, .process = fault.process, .site = fault.site}, kAssertFailed,
+      {.scenario = emulated_, .launches = false, .errors = {kAssertFailed, kAssertFailed}, .findings = {finding}});
+}
+
 protocol::Reply Dispatcher::log_failure(const protocol::Call& call, int error, Verdict verdict) {
   std::size_t& listed = listed_[call.process];
   const std::uint32_t id = ledger_.take_id(listed, true);

@@ -35,6 +35,7 @@ class Dispatcher {
   protocol::Reply take(const protocol::Start& start);
   protocol::Reply take(protocol::KernelCall question);
   protocol::Reply take(const protocol::OutOfMemory& allocation);
+  protocol::Reply take(const protocol::DeviceAssert& fault);
   void take(const protocol::RefusedCall& refused) { log_.warn(refused_calls_.add(refused)); }
   bool take(const protocol::RankJoin& join) { return splits_.shares_gpu(join); }
   protocol::KernelFigures take(const protocol::KernelQuery& query) { return judge_.value().figures(query); }

@@ -75,7 +75,7 @@ std::string doubt_about(const RunResult& run, const RunStandard& standard) {
     if (run.played || !run.obstacle.empty()) return "nothing was checked";
     if (standard.names_gpus) return "nothing was checked (--dry runs a program without its GPU)";
   }
-  if (run.has_doubtful_empty_launch) return "an empty launch may only follow from a value that was not computed";
+  if (!run.doubtful_failure.empty()) return run.doubtful_failure;
   if (std::ranges::any_of(run.verdicts, is_hidden)) return "damage or a missing ptxas hides what decides a launch";
   return run.is_incomplete ? "a launch may have failed unseen" : "";
 }
@@ -99,6 +99,7 @@ Conclusion conclusion_of(const RunResult& run, const RunStandard& standard) {
   }
   if (run.first_read)
     facts.push_back("values that were not computed were first read at " + place_in_words(*run.first_read));
+  if (run.first_guess) facts.push_back("the largest possible shape was taken at " + place_in_words(*run.first_guess));
 
   Conclusion conclusion;
   if (has_failure || lacks_coverage) {

@@ -52,12 +52,17 @@ bool is_only_empty(const Verdict& verdict) {
          std::ranges::all_of(verdict.findings, is_explained);
 }
 
-void doubt_empty_launch(Verdict& verdict) {
+/// Whether the failure might not come with smaller tensors.
+bool depends_on_size(const Verdict& verdict) {
+  return verdict.cause() && (topic_of(*verdict.cause()) == Topic::kLaunch || verdict.cause() == Rule::kDeviceMemory);
+}
+
+void doubt_failure(Verdict& verdict, const std::string& why) {
   verdict.launches.reset();
   verdict.errors = {};
   for (Finding& finding : verdict.findings) {
     if (std::exchange(finding.severity, Severity::kWarning) != Severity::kError) continue;
-    finding.notes = {"the program had read zeros in place of a result, so on a GPU this size may be right"};
+    finding.notes = {why};
     finding.fixes.clear();
   }
 }
@@ -93,6 +98,7 @@ void RunLog::add(const protocol::Notice& notice) {
 void RunLog::add(const protocol::ReadBack& read) {
   last_read_ = read.site;
   if (!first_read_) first_read_ = read.site;
+  if (read.decides_shape && !first_guess_) first_guess_ = read.site;
 }
 
 RunLog::Identity RunLog::identity_of(const protocol::Call& call, int error, const Verdict& verdict) {
@@ -137,9 +143,12 @@ void RunLog::add(const protocol::Call& call, std::uint32_t id, int error, std::o
   if (call.kind == CallKind::kGraph) return blame_graph_nodes(call.process, error);
   if (call.launches() && call.host_function) result_.coverage.mark_launched(*call.host_function);
   if (id < protocol::kFirstId || id >= protocol::Ledger::kCounters) return;
-  if (verdict && first_read_ && is_only_empty(*verdict)) {
-    doubt_empty_launch(*verdict);
-    result_.has_doubtful_empty_launch = true;
+  const bool is_empty_after_read = verdict && first_read_ && is_only_empty(*verdict);
+  if (is_empty_after_read || (verdict && first_guess_ && depends_on_size(*verdict))) {
+    result_.doubtful_failure = is_empty_after_read
+                                   ? "an empty launch may only follow from a value that was not computed"
+                                   : "a failure may only follow from a shape that was guessed";
+    doubt_failure(*verdict, result_.doubtful_failure);
     error = kSuccess;
   }
   const bool failed = verdict ? verdict->fails() : error != kSuccess && call.kind != CallKind::kOptIn;
@@ -234,7 +243,7 @@ void RunLog::count_calls(const protocol::Ledger& ledger) {
     result_.verdicts[*source.verdict].sighting->count += count;
     result_.rescued_launches += result_.verdicts[*source.verdict].rescued_from ? count : 0;
     if (source.failed && source.chevrons && counter.count > 0) was_fetched[*source.verdict] |= counter.handled > 0;
-    if (source.kind == CallKind::kAllocation)
+    if (source.kind == CallKind::kAllocation && source.failed)
       recovered.try_emplace(*source.verdict, true).first->second &= counter.handled >= counter.count;
   }
   // Where CUDA cannot start or load the code, a program may stop before its launch; that is still a failure.
@@ -288,6 +297,7 @@ RunResult RunLog::finish(const protocol::Ledger& ledger, bool program_failed) {
     return sighting.location.value_or(SourceLocation{});
   };
   if (first_read_) result_.first_read = place_of(*first_read_);
+  if (first_guess_) result_.first_guess = place_of(*first_guess_);
   if (last_read_) result_.last_read = place_of(*last_read_);
   if (ledger.lost > 0) {
     warn(

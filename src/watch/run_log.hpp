@@ -75,7 +75,7 @@ class RunLog {
   std::map<Identity, std::size_t> verdict_by_identity_;
   std::vector<Source> sources_;
   std::set<std::string> announced_;
-  std::optional<protocol::CallSite> first_read_, last_read_;
+  std::optional<protocol::CallSite> first_read_, last_read_, first_guess_;
 };
 
 }  // namespace launchcheck

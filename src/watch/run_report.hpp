@@ -57,8 +57,9 @@ struct RunResult {
   bool is_incomplete = false;  ///< a launch may have failed unseen, and a warning says why
   /// Something that a dry run could not do for the program, which may then have failed for that reason.
   std::string shortcoming;
-  bool has_unclaimed_failure = false;  ///< one that no test has asked for
-  bool has_doubtful_empty_launch = false;
+  bool has_unclaimed_failure = false;         ///< one that no test has asked for
+  std::optional<SourceLocation> first_guess;  ///< of a shape
+  std::string doubtful_failure;               ///< why a failure was not counted as one
   KeptBack kept_back;
   Conclusion conclusion;  ///< once RunReport::conclude() has run
   Warnings warnings;

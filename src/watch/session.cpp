@@ -182,6 +182,7 @@ RunResult play(const Watch& watch, Scenario target, int input, FileGuard* guard)
     std::filesystem::create_symlink(guest_library("nvml"), folder.path(name));
   program.environment["LD_LIBRARY_PATH"] = put_before("LD_LIBRARY_PATH", folder.path());
 
+  program.environment[protocol::kComputeVariable] = formatted("{}", watch.compute_seconds);
   program.environment["LAUNCHCHECK_GPU"] = target.gpu->name;
   if (guard != nullptr) {
     guard->prepare(program);

@@ -33,6 +33,7 @@ struct Watch {
   std::optional<double> timeout_seconds;
   /// Good launches get their source lines only if this is set, as that reads debug information.
   bool locates_all = false;
+  double compute_seconds = 20;        ///< the work that a dry run may spend on values, as on one core
   int devices = 1;                    ///< the GPUs that a dry run plays
   std::vector<std::string> writable;  ///< where a dry run's program may change the real files
   const Asker* asker = nullptr;       ///< null if each call is to tell

@@ -57,6 +57,9 @@ Watch watch_from(const Arguments& arguments) {
   if (!watch.writable.empty() && !arguments.has("dry"))
     fail("--allow-write needs --dry: a live run writes where it likes");
   if (std::ranges::count(watch.writable, "") > 0) fail("--allow-write needs a path");
+  if (arguments.has("compute") && !arguments.has("dry")) fail("--compute needs --dry: in a live run the GPU computes");
+  watch.compute_seconds = number_option(arguments, "compute", "a number of seconds from 0 to a million", 0, 1e6)
+                              .value_or(watch.compute_seconds);
   watch.asker = asker_from(arguments);
   refuse_same_file_as_output(arguments, "record");
   watch.timeout_seconds = number_option(arguments, "timeout", "a number of seconds above 0", 1e-9, HUGE_VAL);

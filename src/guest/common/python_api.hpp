@@ -18,4 +18,29 @@ Result call_python(const char* name, Arguments... arguments) {
   return python_symbol<Result(Arguments...)>(name)(arguments...);
 }
 
+/// True if this thread holds the GIL of a running Python.
+inline bool may_call_python() {
+  return python_symbol<void>("PyInterpreterState_Get") != nullptr && call_python<int>("Py_IsInitialized") != 0 &&
+         call_python<int>("PyGILState_Check") != 0;
+}
+
+/// Runs a module's code. False, with an exception set, if it fails.
+inline bool run_python(const char* source, void* globals) {
+  constexpr int kFileInput = 257;  // Py_file_input
+  void* code = call_python("Py_CompileString", source, "<launchcheck>", kFileInput);
+  return code != nullptr && call_python("PyEval_EvalCode", code, globals, globals) != nullptr;
+}
+
+inline void add_audit_hook(int (*hook)(const char* event, void* arguments, void* data)) {
+  if (call_python<int>("PySys_AddAuditHook", hook, static_cast<void*>(nullptr)) != 0) call_python<void>("PyErr_Clear");
+}
+
+/// What such a hook returns. An exception of ours is dropped, but a KeyboardInterrupt is the program's.
+inline int end_audit_hook() {
+  if (call_python("PyErr_Occurred") == nullptr) return 0;
+  if (call_python<int>("PyErr_ExceptionMatches", *python_symbol<void*>("PyExc_Exception")) == 0) return -1;
+  call_python<void>("PyErr_Clear");
+  return 0;
+}
+
 }  // namespace launchcheck::guest

@@ -30,7 +30,7 @@ class Stack {
   const void* kernel_stub() const { return kernel_stub_; }
 
  private:
-  static constexpr int kMostFrames = 64;  // enough to pass through PyTorch's dispatcher
+  static constexpr int kMostFrames = 160;  // enough to pass through PyTorch's dispatcher, and our kernels in it
 
   const void* kernel_stub_;
   bool passed_stub_ = false;

@@ -52,20 +52,18 @@ void* tell_refusal(void* /*self*/, void* arguments) {
 
 /// Null, with an exception set, if it fails. What it makes lasts as long as the process.
 void* start_observer() {
-  constexpr int kFileInput = 257;  // Py_file_input
-  static constinit struct {        // PyMethodDef
+  static constinit struct {  // PyMethodDef
     const char* name = "tell";
     void* (*function)(void*, void*) = tell_refusal;
     int flags = 1;  // METH_VARARGS
     const char* help = nullptr;
   } definition;
   void* const none = nullptr;
-  void* code = call_python("Py_CompileString", +kObserverScript, "<launchcheck>", kFileInput);
-  void* function = code != nullptr ? call_python("PyCFunction_NewEx", &definition, none, none) : nullptr;
+  void* function = call_python("PyCFunction_NewEx", &definition, none, none);
   if (function == nullptr) return nullptr;
   void* globals = python_symbol<void*(const char*, ...)>("Py_BuildValue")("{sNsO}", "tell", function, "__builtins__",
                                                                           call_python("PyEval_GetBuiltins"));
-  return globals != nullptr && call_python("PyEval_EvalCode", code, globals, globals) != nullptr ? globals : nullptr;
+  return globals != nullptr && run_python(kObserverScript, globals) ? globals : nullptr;
 }
 
 int on_audit_event(const char* event, void* arguments, void* /*data*/) {
@@ -78,22 +76,15 @@ int on_audit_event(const char* event, void* arguments, void* /*data*/) {
     void* function = call_python("PyDict_GetItemString", globals, handler);
     call_python<void>("Py_DecRef", call_python("PyObject_CallObject", function, arguments));
   }
-  if (call_python("PyErr_Occurred") == nullptr) return 0;
-  // A KeyboardInterrupt is the program's.
-  if (call_python<int>("PyErr_ExceptionMatches", *python_symbol<void*>("PyExc_Exception")) == 0) return -1;
-  call_python<void>("PyErr_Clear");
-  return 0;
+  return end_audit_hook();
 }
 
 }  // namespace
 
 void observe_if_triton(const LoadedObject& object) {
-  if (object.name.find("/_C/libtriton.") == std::string::npos || !python_symbol<void>("PyInterpreterState_Get") ||
-      call_python<int>("Py_IsInitialized") == 0 || call_python<int>("PyGILState_Check") == 0)
-    return;
+  if (object.name.find("/_C/libtriton.") == std::string::npos || !may_call_python()) return;
   if (observed_interpreter.exchange(call_python("PyInterpreterState_Get")) != nullptr) return;
-  if (call_python<int>("PySys_AddAuditHook", on_audit_event, static_cast<void*>(nullptr)) != 0)
-    call_python<void>("PyErr_Clear");
+  add_audit_hook(on_audit_event);
 }
 
 }  // namespace launchcheck::guest

@@ -8,19 +8,11 @@
 #include <vector>
 
 namespace launchcheck::dry {
-namespace {
-
-/// Host data that one process keeps. Small copies have further room, as sizes and indices decide later launches.
-constexpr std::size_t kDataBudget = std::size_t{256} << 20;
-constexpr std::size_t kSmallCopy = std::size_t{64} << 10;
-constexpr std::size_t kSmallCopyBudget = std::size_t{64} << 20;
-
-}  // namespace
 
 /// As far as a kernel can reach from `pointer`: the pool's buffer if that is known, else the allocation.
 std::string_view Contents::buffer_around(const char* pointer) {
   if (auto pooled = buffers_.upper_bound(pointer); pooled != buffers_.begin()) {
-    if (const auto& [start, bytes] = *--pooled; pointer < start + bytes) return {start, bytes};
+    if (const auto& [start, buffer] = *--pooled; pointer < start + buffer.bytes) return {start, buffer.bytes};
   }
   const Allocation* allocation = space_.holding(pointer);
   if (allocation == nullptr) return {};
@@ -74,7 +66,9 @@ void Contents::Span::write_to(char* to) const {
   } else if (offset + bytes <= text.size()) {
     std::memcpy(to, text.data() + offset, bytes);
   } else {
-    for (std::size_t i = 0; i < bytes; ++i) to[i] = text[(offset + i) % text.size()];
+    const std::size_t period = std::min(bytes, text.size());
+    for (std::size_t i = 0; i < period; ++i) to[i] = text[(offset + i) % text.size()];
+    for (std::size_t done = period; done < bytes; done *= 2) std::memcpy(to + done, to, std::min(done, bytes - done));
   }
 }
 
@@ -92,16 +86,26 @@ void Contents::upload(const char* to, const char* from, std::size_t bytes) {
     std::memcpy(&word, from + at, sizeof word);
     if (space_.may_hold(word)) expose(word);
   }
-  if (data_bytes_ + bytes > kDataBudget + (bytes <= kSmallCopy ? kSmallCopyBudget : 0)) {
+  if (data_bytes_ + bytes >
+      (bytes <= kSmallCopy ? result_budget_ + kSmallCopyBudget : std::max(kDataBudget, result_budget_ / 4 * 3))) {
     has_results_ = true;
     return;
   }
+  store(to, data_span(bytes, {from, bytes}));
+}
+
+Contents::Span Contents::data_span(std::size_t bytes, std::string_view value) {
   const auto release = [this](const std::string* data) {
     data_bytes_ -= data->size();
     delete data;
   };
-  store(to, {bytes, {new std::string(from, bytes), release}});
-  data_bytes_ += bytes;
+  data_bytes_ += value.size();
+  return {bytes, {new std::string(value), release}};
+}
+
+void Contents::note_uncomputed_read() {
+  reads_.any = true;
+  (current_operation != nullptr ? current_operation->has_read_uncomputed : reads_.uncomputed) = true;
 }
 
 void Contents::download(char* to, const char* from, std::size_t bytes) {
@@ -111,11 +115,14 @@ void Contents::download(char* to, const char* from, std::size_t bytes) {
     clear_host_bytes(to + done, distance - done);
     span.write_to(to + distance);
     done = distance + span.bytes;
-    known += span.bytes;
+    known += span.is_guess ? 0 : span.bytes;
   }
   clear_host_bytes(to + done, bytes - done);
   reads_.any = true;
-  if (known < bytes && has_results_) note_uncomputed_read();
+  if (known == bytes || !has_results_) return;
+  if (current_operation == nullptr || !current_operation->count || bytes > sizeof(std::int64_t))
+    return note_uncomputed_read();
+  std::memcpy(to, &*current_operation->count, bytes);
 }
 
 void Contents::copy(char* to, const char* from, std::size_t bytes) {
@@ -145,14 +152,20 @@ void Contents::fill(char* to, std::size_t bytes, unsigned value, unsigned value_
   }
 }
 
+bool Contents::is_input_of_operation(const char* buffer) const {
+  const auto found = current_operation != nullptr ? buffers_.find(buffer) : buffers_.end();
+  return found != buffers_.end() && found->second.number < current_operation->first_own_buffer;
+}
+
 void Contents::overwrite(const void* pointer) {
   if (!holds_data() || !space_.may_hold(pointer)) return;
   if (const Allocation* allocation = space_.holding(pointer)) has_result_for_host_ |= allocation->is_host();
   const std::string_view buffer = buffer_around(static_cast<const char*>(pointer));
-  forget(buffer.data(), buffer.size());
+  if (!is_input_of_operation(buffer.data())) forget(buffer.data(), buffer.size());
 }
 
 void Contents::note_device_work() {
+  if (current_operation != nullptr) current_operation->has_launched = true;
   has_results_ = true;
   has_result_for_host_ |= shares_memory_;
   if (exposed_written_.empty()) return;
@@ -171,7 +184,7 @@ void Contents::begin_buffer(char* start, std::size_t bytes) {
   if (allocation == nullptr) return;
   allocation->is_subdivided = true;
   end_buffers(start, bytes);
-  buffers_[start] = bytes;
+  buffers_[start] = {bytes, ++buffers_begun_};
 }
 
 void Contents::end_buffers(const char* start, std::size_t bytes) {
@@ -182,6 +195,60 @@ void Contents::end_buffers(const char* start, std::size_t bytes) {
   erase_from(buffers_);
   erase_from(exposed_);
   erase_from(exposed_written_);
+}
+
+Contents::Truth Contents::Snapshot::truth() const {
+  std::size_t true_bytes = 0;
+  for (const auto& [distance, span] : spans) true_bytes += span.is_guess ? 0 : span.bytes;
+  return true_bytes == bytes ? Truth::kTrue : spans.empty() ? Truth::kUnknown : Truth::kGuessed;
+}
+
+bool Contents::Snapshot::repeats(std::size_t element_bytes) const {
+  if (spans.empty() || bytes <= element_bytes) return true;
+  const Span& first = spans.front().second;
+  return first.bytes == bytes && element_bytes % first.pattern->size() == 0;
+}
+
+const char* Contents::Snapshot::data() const {
+  if (spans.empty()) return nullptr;
+  const Span& first = spans.front().second;
+  return first.bytes == bytes && first.offset + bytes <= first.pattern->size() ? first.pattern->data() + first.offset
+                                                                               : nullptr;
+}
+
+void Contents::Snapshot::write_to(char* to, std::size_t count) const {
+  std::size_t done = 0;
+  for (auto [distance, span] : spans) {
+    if (distance >= count) break;
+    span.bytes = std::min(span.bytes, count - distance);
+    std::memset(to + done, 0, distance - done);
+    span.write_to(to + distance);
+    done = distance + span.bytes;
+  }
+  std::memset(to + done, 0, count - done);
+}
+
+std::size_t Contents::room_for_results() const {
+  // Bookkeeping must go on when a model's weights and activations have taken all the rest.
+  constexpr std::size_t kBookkeeping = 16 * kSmallCopy;
+  if (data_bytes_ >= result_budget_ + kSmallCopyBudget) return 0;
+  return std::max(result_budget_ - std::min(result_budget_, data_bytes_), kBookkeeping);
+}
+
+bool Contents::store_result(const char* start, std::size_t bytes, std::string_view value, Truth truth) {
+  has_results_ = true;
+  forget(start, bytes);
+  if (truth == Truth::kUnknown || value.empty() || value.size() > room_for_results() || !space_.is_device_only(start))
+    return false;
+  Span span = data_span(bytes, value);
+  span.is_guess = truth != Truth::kTrue;
+  store(start, std::move(span));
+  return true;
+}
+
+void Contents::doubt(const char* start, std::size_t bytes) {
+  const auto first = split_at(start);
+  std::for_each(first, split_at(start + bytes), [](auto& entry) { entry.second.is_guess = true; });
 }
 
 }  // namespace launchcheck::dry

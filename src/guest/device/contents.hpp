@@ -8,8 +8,9 @@
 // zero, and the read is reported, since what the program does next may differ from a real run.
 //
 // No kernel runs, so work on the device only removes spans: those of each buffer that it may have written. A buffer is
-// an allocation, or a piece of one where the program's own allocator tells the bounds, as PyTorch's does. Whatever can
-// compute a result puts it here, in place of overwrite().
+// an allocation, or a piece of one where the program's own allocator tells the bounds, as PyTorch's does. The glue to a
+// framework may then compute the result and store it. One that it computes from bytes that are not all true is a guess.
+// A guess reads as it stands, and that read is reported too.
 //
 // Managed and page-locked memory are real host memory, and have no spans.
 
@@ -22,10 +23,13 @@
 #include <vector>
 
 #include "guest/device/address_space.hpp"
+#include "guest/device/operation.hpp"
 
 namespace launchcheck::dry {
 
 class Contents {
+  struct Span;
+
  public:
   explicit Contents(AddressSpace& space) : space_(space) {}
 
@@ -41,7 +45,7 @@ class Contents {
   };
   /// Those since the last call.
   Reads take_reads() { return std::exchange(reads_, {}); }
-  void note_uncomputed_read() { reads_ = {true, true}; }
+  void note_uncomputed_read();
   /// The host reads what work wrote to managed or page-locked memory with no call, once it has waited for the device.
   void host_has_waited() {
     if (std::exchange(has_result_for_host_, false)) note_uncomputed_read();
@@ -64,14 +68,45 @@ class Contents {
   /// The range is freed, to CUDA or to such an allocator.
   void end_buffers(const char* start, std::size_t bytes);
 
+  enum class Truth : int { kUnknown, kGuessed, kTrue };
+  /// A range as it was. It shares the bytes, so it costs nothing to take.
+  struct Snapshot {
+    std::size_t bytes = 0;
+    std::vector<std::pair<std::size_t, Span>> spans;  ///< by their distance from its start
+
+    Truth truth() const;
+    /// Whether all of its elements of that size are the same, as far as that is plain.
+    bool repeats(std::size_t element_bytes) const;
+    /// Null unless its bytes lie in one piece.
+    const char* data() const;
+    /// The first `count` bytes.
+    void write_to(char* to, std::size_t count) const;
+  };
+  Snapshot snapshot(const char* start, std::size_t bytes) { return {bytes, spans_within(start, bytes)}; }
+  /// The range repeats `value`. False if there is no room for it, and the range is then unknown.
+  bool store_result(const char* start, std::size_t bytes, std::string_view value, Truth truth);
+  /// What the range holds is at best a guess, as when other ranks would have added to it.
+  void doubt(const char* start, std::size_t bytes);
+  /// Raises the budget for data, of which results may use all and the host's copies three quarters.
+  void make_room(std::size_t bytes) { result_budget_ = std::max(result_budget_, bytes); }
+  std::size_t room_for_results() const;
+  std::uint64_t next_buffer() const { return buffers_begun_ + 1; }
+
  private:
+  struct Buffer {
+    std::size_t bytes;
+    std::uint64_t number;
+  };
   /// A fill repeats its pattern; data is a pattern that is at least as long as the span.
   struct Span {
     std::size_t bytes = 0;
     std::shared_ptr<const std::string> pattern;
     std::size_t offset = 0;
+    bool is_guess = false;
 
-    Span from(std::size_t skipped) const { return {bytes - skipped, pattern, (offset + skipped) % pattern->size()}; }
+    Span from(std::size_t skipped) const {
+      return {bytes - skipped, pattern, (offset + skipped) % pattern->size(), is_guess};
+    }
     void write_to(char* to) const;
   };
   using Spans = std::map<const char*, Span>;
@@ -81,16 +116,25 @@ class Contents {
   void forget(const char* start, std::size_t bytes);
   std::vector<std::pair<std::size_t, Span>> spans_within(const char* start, std::size_t bytes);
   void store(const char* at, Span span);
+  Span data_span(std::size_t bytes, std::string_view value);
+  bool is_input_of_operation(const char* buffer) const;
   void clear_host_bytes(char* to, std::size_t bytes);
   void upload(const char* to, const char* from, std::size_t bytes);
   void download(char* to, const char* from, std::size_t bytes);
 
+  /// Host data that one process keeps. Small copies have further room, as sizes and indices decide later launches.
+  static constexpr std::size_t kDataBudget = std::size_t{256} << 20;
+  static constexpr std::size_t kSmallCopy = std::size_t{64} << 10;
+  static constexpr std::size_t kSmallCopyBudget = std::size_t{64} << 20;
+
   AddressSpace& space_;
   std::size_t data_bytes_ = 0;
   Spans spans_;
-  std::map<const char*, std::size_t> buffers_;  ///< the pieces of subdivided allocations
-  std::set<const char*> exposed_;               ///< the starts of buffers
-  std::set<const char*> exposed_written_;       ///< those of them that the host wrote since the last work
+  std::size_t result_budget_ = kDataBudget;
+  std::uint64_t buffers_begun_ = 0;
+  std::map<const char*, Buffer> buffers_;  ///< the pieces of subdivided allocations
+  std::set<const char*> exposed_;          ///< the starts of buffers
+  std::set<const char*> exposed_written_;  ///< those of them that the host wrote since the last work
   bool has_results_ = false;
   bool has_pinned_memory_ = false;
   bool shares_memory_ = false;

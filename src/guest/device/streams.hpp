@@ -70,6 +70,7 @@ class Streams {
   Status check(const Stream* stream);
   Status check(const void* handle) { return check(find(handle)); }
   bool is_captured(const void* handle);
+  bool has_open_capture() const { return !captures_.empty(); }
   /// Does `work` now or, if the stream is being captured, each time that its graph runs.
   Status enqueue(const void* handle, abi::NodeType type, std::function<void()> work);
   /// Runs the program's function on another thread, as CUDA does, and waits for it unless it seems to be blocked.

@@ -11,6 +11,7 @@
 #include "guest/common/channel.hpp"
 #include "guest/common/news.hpp"
 #include "guest/common/patcher.hpp"
+#include "guest/dry/pytorch.hpp"
 #include "guest/fronts/driver/driver.hpp"
 #include "guest/fronts/libraries/libraries.hpp"
 #include "guest/fronts/nvml/nvml.hpp"
@@ -128,6 +129,7 @@ namespace launchcheck::guest {
 
 void on_object_loaded(const LoadedObject& object) {
   const std::string name = object.file_name();
+  dry::compute_if_pytorch(object);
   if (dry::take_over_driver(object)) return;
   const ObjectFile file(object);
   if (dry::take_over_python_bindings(object, file)) return;

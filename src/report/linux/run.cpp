@@ -206,7 +206,8 @@ void write_run_json(Output& output, const RunReport& report, const std::vector<V
     if (run.played) write_kept_back(json, run.kept_back);
     if (run.peak_memory)
       json.field("peak_memory", *run.peak_memory).field("memory", run.played->sizes.front().memory_bytes);
-    for (const auto& [name, place] : {std::pair("first_read", run.first_read), std::pair("last_read", run.last_read)}) {
+    for (const auto& [name, place] : {std::pair("first_read", run.first_read), std::pair("last_read", run.last_read),
+                                      std::pair("first_guess", run.first_guess)}) {
       if (place) write_location(json, name, *place);
       if (!place && run.played) json.field(name, std::nullopt);
     }

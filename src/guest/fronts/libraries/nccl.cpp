@@ -171,10 +171,12 @@ int exchange(const Call& call) {
       memory().device_can_reach(from, bytes) && memory().device_can_reach(to, capped_product(bytes, copies));
   if (const int error = skip_kernels(call, call.at<void*>(stream), {can_copy ? nullptr : to})) return error;
   if (!can_copy) return kDone;
+  const bool has_peers = count > 1;
   do_on_stream(call.at<void*>(stream), [=] {
     for (std::size_t i = 0; i < copies; ++i) {
       if (to + i * bytes != from) memory().contents.copy(to + i * bytes, from, bytes);
     }
+    if (has_peers) memory().contents.doubt(to, bytes * copies);
   });
   return kDone;
 }

@@ -59,6 +59,10 @@ Status start_with_context();
 /// from the device, and of a refusal that has a reason or broke a capture. Other threads may make calls meanwhile.
 void end_call(std::string_view function, Status status, int code);
 
+/// These two are for what computes values.
+void report_guessed_shape();
+void report_device_assert(const std::string& message);
+
 /// An allocation that was refused counts as recovered from if the program gets other memory before it launches, having
 /// fetched the error or tried again.
 void memory_error_was_fetched();

@@ -131,13 +131,14 @@ class RemoteJudge final : public Judge {
     return known.emplace(status_of(reply.value_or(protocol::Reply{}).error));
   }
 
-  void report_reads(Contents::Reads reads) {
+  void report_reads(Contents::Reads reads, bool decides_shape = false) {
     if (!std::exchange(has_read_, true)) access(protocol::kFirstReadPath, F_OK);
     if (!reads.uncomputed) return;
     if (protocol::Ledger* ledger = guest::joined_ledger()) protocol::bump(ledger->uncomputed_reads);
     const guest::Stack stack = own_stack();
     // A loop at one place says so once.
-    if (std::exchange(last_reading_site_, stack.hash()) != stack.hash()) guest::tell(protocol::ReadBack{stack.site()});
+    if (std::exchange(last_reading_site_, stack.hash()) != stack.hash())
+      guest::tell(protocol::ReadBack{stack.site(), decides_shape});
   }
 
   void report_refusal(protocol::RefusedCall refused, Status status) {
@@ -247,6 +248,18 @@ void end_call(std::string_view function, Status status, int code) {
     } else if (broke_capture || !reason.empty()) {
       remote_judge().report_refusal({getpid(), {}, std::string(function), code, reason, broke_capture}, status);
     }
+  });
+}
+
+void report_guessed_shape() {
+  guest::discreetly([] { remote_judge().report_reads({true, true}, true); });
+}
+
+void report_device_assert(const std::string& message) {
+  guest::discreetly([&] {
+    const auto reply = guest::ask(protocol::DeviceAssert{getpid(), own_stack().site(), message});
+    if (protocol::Ledger* ledger = guest::joined_ledger(); reply && ledger != nullptr)
+      protocol::bump(ledger->counters[reply->id].count);
   });
 }
 

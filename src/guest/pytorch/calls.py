@@ -1,0 +1,182 @@
+"""One call of an operator: the real kernel, and then its values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import budget, guest, tensors
+from .guest import GUESSED, TRUE
+from .operators import Operator
+from .tensors import Snapshot
+
+_CPU = torch.device("cpu")
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, (list, tuple)):
+        for each in value:
+            yield from leaves(each)
+    else:
+        yield value
+
+
+def _on_device(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.is_cuda
+
+
+def _generator(given: torch.Generator | None) -> torch.Generator:
+    """The numbers are not the GPU's, but they follow from the state of its generator, so that seeding works."""
+    theirs = given or torch.cuda.default_generators[torch._C._cuda_getDevice()]
+    return torch.Generator().manual_seed(hash((theirs.initial_seed(), theirs.get_offset())) >> 1)
+
+
+class Call:
+    def __init__(self, operator: Operator, positional: tuple[Any, ...], named: dict[str, Any]) -> None:
+        """For before the real kernel runs."""
+        self.operator = operator
+        self.given = dict(zip(operator.parameters, positional), **named)  # noqa: B905
+        self.positional_count = len(positional)
+        self.snapshots: dict[int, Snapshot] = {}
+        self.written: list[Tensor] = []
+        for name, value in self.given.items():
+            for each in value if isinstance(value, (list, tuple)) else (value,):
+                if isinstance(each, Tensor) and each.is_cuda:
+                    if name in operator.read:
+                        self.snapshots[id(each)] = Snapshot(each)
+                    if name in operator.written:
+                        self.written.append(each)
+        self.truth = max(min((each.truth for each in self.snapshots.values()), default=TRUE), GUESSED)
+        self.generator = _generator(self.given.get("generator")) if operator.is_random else None
+        self.computed: list[tuple[Tensor, Tensor]] = []  # the written arguments, and their values
+        self.results: Any = None
+        self.answer: bool | None = None
+
+    def count_ahead(self) -> None:
+        """The kernel will read back how long its result is. If the values do not tell, it is as long as can be."""
+        source, dim = self.given[self.operator.parameters[0]], self.given.get("dim")
+        if self.truth == TRUE and budget.allows(self.operator, self.given, [source], []):
+            self._compute(False)
+            guest.expect_count(next(leaves(self.results)).size(dim or 0), True)
+        elif self.operator.name.startswith("aten::"):  # an extension's kernel ends in one of these
+            guest.expect_count(source.numel() if dim is None else source.size(dim), False)
+
+    def fault(self) -> str | None:
+        """What the kernel would assert on the device."""
+
+        def true_values(tensor: Tensor) -> Tensor | None:
+            snapshot = self.snapshots.get(id(tensor))
+            if snapshot is None:
+                return tensor
+            if snapshot.truth != TRUE:
+                return None
+            return snapshot.one_element() if snapshot.is_uniform and snapshot.bytes else snapshot.on_host(False)
+
+        return self.operator.check({**self.operator.defaults, **self.given}, true_values) if self.operator.check else None
+
+    def outputs(self, results: Any) -> list[Tensor]:
+        several = results if isinstance(results, tuple) else (results,)
+        made = (each for place in self.operator.new_results for each in leaves(several[place]))
+        return [*self.written, *filter(_on_device, made)]
+
+    def settle(self, results: Any, outputs: list[Tensor]) -> bool:
+        """Stores the values of the outputs, if the budget allows, and takes those that it has dealt with off the list.
+
+        True if they are now all true.
+        """
+        operator, snapshots = self.operator, self.snapshots.values()
+        inputs = [each.tensor for each in snapshots]
+        has_host_data = any(isinstance(each, Tensor) and each.is_cpu and each.dim() for each in self.given.values())
+        is_uniform = operator.keeps_uniform and not has_host_data and all(each.is_uniform for each in snapshots)
+        if self.results is None:
+            if not operator.can_compute or operator.counts:
+                return False
+            if operator.picks_index and self.truth != TRUE:
+                self._guess_index(outputs.pop())
+                return False
+            if self.truth != TRUE and not self._is_worth_guessing(inputs, outputs, is_uniform):
+                return False
+            if not is_uniform and not budget.allows(operator, self.given, inputs, outputs):
+                return False
+            self._compute(is_uniform)
+        if isinstance(self.results, bool):  # as of torch.equal
+            self.answer = self.results
+        several, values = (each if isinstance(each, tuple) else (each,) for each in (results, self.results))
+        pairs = [*self.computed]
+        for place in operator.new_results[: len(values)]:
+            pairs += zip(leaves(several[place]), leaves(values[place]))  # noqa: B905
+        left = {id(each): each for each in outputs}
+        for tensor, value in pairs:
+            if id(tensor) in left and value is not None and self._store(tensor, value, is_uniform):
+                del left[id(tensor)]
+        for tensor in left.values():
+            tensors.forget(tensor)
+        outputs.clear()
+        return self.truth == TRUE and not left
+
+    def _store(self, tensor: Tensor, value: Tensor, is_uniform: bool) -> bool:
+        if not is_uniform and tensor.shape != value.shape:
+            if tensor.numel() == value.numel():
+                value = value.reshape(tensor.shape)
+            elif self.operator.sizes_its_result and self.truth == TRUE:
+                tensor.resize_(value.shape)
+            else:
+                return False
+        return tensors.store(tensor, value, self.truth)
+
+    def _is_worth_guessing(self, inputs: list[Tensor], outputs: list[Tensor], is_uniform: bool) -> bool:
+        """A guess lets a loop end whose test has an unknown part, and passes a check such as `scale > 0`."""
+        if self.operator.keeps_zero and all(each.is_uniform and not any(each.element_bytes()) for each in self.snapshots.values()):
+            return False
+        return is_uniform or all(each.numel() <= budget.SMALL for each in [*inputs, *outputs])
+
+    def _guess_index(self, output: Tensor) -> None:
+        """The first and last tokens of a vocabulary are special, and end a text at once."""
+        source, dim = self.given["self"], self.given.get("dim")
+        size = source.numel() if dim is None or source.dim() == 0 else source.size(dim)
+        tensors.store(output, torch.tensor(size // 2), GUESSED)
+
+    def _compute(self, is_uniform: bool) -> None:
+        try:
+            self._compute_in(self.operator.wants_float, is_uniform)
+        except (NotImplementedError, RuntimeError):
+            if self.operator.wants_float:
+                raise
+            self._compute_in(True, is_uniform)
+
+    def _compute_in(self, as_float: bool, is_uniform: bool) -> None:
+        operator = self.operator
+        self.computed = []
+
+        def to_host(name: str, value: Any) -> Any:
+            if isinstance(value, (list, tuple)):
+                return [to_host(name, each) for each in value]
+            if isinstance(value, torch.device):
+                return _CPU
+            if not _on_device(value):
+                return value.clone() if isinstance(value, Tensor) and name in operator.written else value
+            if name in operator.read:
+                snapshot = self.snapshots[id(value)]
+                host = snapshot.one_element() if is_uniform else snapshot.on_host(name in operator.written)
+            else:
+                host = torch.empty([1] * value.dim() if is_uniform else value.shape, dtype=value.dtype)
+            if as_float and host.is_floating_point() and host.itemsize < 4:
+                host = host.float()
+            if name in operator.written:
+                self.computed.append((value, host))
+            return host
+
+        function: Callable[..., Any] = operator.substitute or operator.on_cpu
+        given = {**operator.defaults, **self.given} if operator.substitute else dict(self.given)
+        if operator.is_random:
+            given["generator"] = self.generator
+        if operator.substitute:
+            self.results = function(**{name: to_host(name, given.get(name)) for name in operator.taken})
+        else:
+            host = [(name, to_host(name, value)) for name, value in given.items()]
+            self.results = function(*(value for _, value in host[: self.positional_count]), **dict(host[self.positional_count :]))
+        if self.results is None:
+            self.results = ()

@@ -1,0 +1,92 @@
+"""What we know of each operator: which arguments it reads and writes, and how it runs on the CPU."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import torch
+
+from .asserts import CHECKS
+from .substitutes import SUBSTITUTES
+
+#: They launch nothing, or only copy bytes that the guest follows by itself.
+_LEFT_ALONE = re.compile(
+    r"aten::(empty|resize_|set_|as_strided|view|record_stream|_reshape_alias|unfold$|is_set_to|is_pinned|_pin_memory"
+    r"|_fused_sdp_choice|_efficientzerotensor|_use_cudnn|_use_miopen|_nested_view|_local_scalar_dense"
+    # PyTorch gives this one a Python number as a tensor on the device, and fails when it hands that to Python.
+    r"|pow\.Tensor_Tensor_out$)"
+)
+_NO_ARITHMETIC = ("c10d", "symm_mem", "quantized", "quantization")
+#: These replace `self` without reading it.
+_OVERWRITE = {"copy", "fill", "zero", "normal", "uniform", "random", "bernoulli", "exponential", "cauchy", "geometric", "log_normal", "_foreach_zero", "_foreach_copy"}  # fmt: skip
+#: Batch normalisation writes these, although its schema does not say so.
+_STATISTICS = ("running_mean", "running_var")
+#: Beside the pointwise operators: if each input holds one value throughout, so does the result, whatever the sizes.
+_KEEP_UNIFORM = {"copy", "fill", "zero", "where", "masked_fill", "all", "any", "amax", "amin", "aminmax", "max", "min", "mean", "flip"}  # fmt: skip
+#: Their result from tensors of zeros is zeros, which is how unknown values read anyway.
+_KEEP_ZERO = {"copy", "mul", "neg", "silu", "gelu", "relu", "mean", "sum", "cat", "mm", "bmm"}
+#: Their kernels read a count back from the device, to size the result. It is its length along `dim`, or else 0.
+_COUNTERS = {"nonzero", "_unique", "_unique2", "unique_dim", "unique_consecutive", "unique_dim_consecutive", "nms"}
+#: They read only a part of their first argument.
+_GATHERS = {"index_select", "gather", "index", "take", "_embedding_bag", "_embedding_bag_forward_only"}
+_SORTS = {"sort", "topk", "kthvalue", "median", "mode", "isin", "randperm", "multinomial", *_COUNTERS} - {"nonzero"}
+_PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "addbmm", "_addmm_activation", "_scaled_mm", "_int_mm", "_grouped_mm"}
+
+
+def is_worth_wrapping(name: str) -> bool:
+    space = name.partition("::")[0]
+    if space == "aten":
+        return not _LEFT_ALONE.match(name)
+    # An extension's kernel in Python may have effects of its own, and must not run twice.
+    has_cpu_kernel = space not in _NO_ARITHMETIC and torch._C._dispatch_has_kernel_for_dispatch_key(name, "CPU")
+    return bool(has_cpu_kernel) and not re.search(r"^(CPU|CUDA): .*(\.py:|/dev/null)", torch._C._dispatch_dump(name), re.MULTILINE)
+
+
+class Operator:
+    def __init__(self, full_name: str) -> None:
+        space, _, rest = full_name.partition("::")
+        base, _, overload = rest.partition(".")
+        self.name = f"{space}::{base}"
+        self.on_cpu: Any = getattr(getattr(getattr(torch.ops, space), base), overload or "default")
+        schema, tags = self.on_cpu._schema, self.on_cpu.tags
+        family = base.rstrip("_")
+
+        self.parameters = [each.name for each in schema.arguments]
+        self.defaults = {each.name: each.default_value for each in schema.arguments if each.has_default_value()}
+        self.plain_tensors = [place for place, each in enumerate(schema.arguments) if str(each.type) == "Tensor"]
+        self.written = {each.name for each in schema.arguments if each.alias_info and each.alias_info.is_write}
+        if "batch_norm" in base and "backward" not in base:
+            self.written.update(_STATISTICS)
+        #: The places of the results that are no argument.
+        self.new_results = [place for place, each in enumerate(schema.returns) if each.alias_info is None]
+
+        self.substitute = SUBSTITUTES.get(full_name)
+        self.read = {each.name for each in schema.arguments if not each.is_out}
+        if family in _OVERWRITE and base != family:
+            self.read.discard("self")
+        if self.substitute:
+            code = self.substitute.__code__
+            self.taken = code.co_varnames[: code.co_argcount]
+            self.read &= set(self.taken)
+        self.is_random = "generator" in (self.taken if self.substitute else self.parameters)
+        # A random kernel that takes no generator would draw from the CPU's own, whose state the program can see.
+        draws_unasked = torch.Tag.nondeterministic_seeded in tags and not self.is_random
+        has_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key(full_name, "CPU")
+        self.can_compute = bool(self.substitute) or (has_kernel and not draws_unasked)
+
+        self.check = CHECKS.get(family) if space == "aten" else None
+        self.keeps_uniform = not self.is_random and (torch.Tag.pointwise in tags or family in _KEEP_UNIFORM)
+        self.keeps_zero = family in _KEEP_ZERO
+        self.sizes_its_result = torch.Tag.dynamic_output_shape in tags or space != "aten"
+        self.counts = family in _COUNTERS
+        self.picks_index = family in ("argmax", "argmin")
+        self.is_gather = family in _GATHERS
+        self.is_product = family in _PRODUCTS
+        self.is_convolution = "conv" in base and "weight" in self.parameters
+        self.is_attention = "attention" in base and "key" in self.parameters
+        self.is_cubic = "linalg" in base or "cholesky" in base or "cdist" in base or "rnn" in base
+        #: How many times as long as an addition it takes for each byte.
+        self.slowness = 80 if family in _SORTS else 12 if self.is_random else 1 if self.keeps_uniform else 3
+        #: CPUs are slow at these in half precision, or lack them.
+        self.wants_float = bool(self.substitute) or self.is_product or self.is_convolution
