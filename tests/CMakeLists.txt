@@ -68,8 +68,8 @@ endforeach()
 target_link_libraries(model_tests PRIVATE launchcheck_advice)
 
 # These tests look up their own stack frames.
-target_compile_options(watch_tests PRIVATE -g)
-set_source_files_properties(unit/watch/tail_launcher.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_options(locate_tests PRIVATE -g)
+set_source_files_properties(unit/locate/tail_launcher.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Only a sanitizer build can link the fuzzer, but every build describes its code to the linter.
 add_library(launchcheck_fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/targets.cpp)

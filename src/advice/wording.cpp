@@ -89,7 +89,7 @@ bool is_of_its_class(const Gpu& gpu, Capability other) {
 
 const std::string& binary_of(const Verdict& verdict) {
   static const std::string kNone;
-  if (verdict.sighting && !verdict.sighting->binary.empty()) return verdict.sighting->binary;
+  if (verdict.call && !verdict.call->binary.empty()) return verdict.call->binary;
   return verdict.scenario.kernel ? verdict.scenario.kernel->file : kNone;
 }
 

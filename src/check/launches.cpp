@@ -55,9 +55,9 @@ class LaunchCollector {
   }
 
   void add_row(const LaunchTable& table, const CsvRecord& row, Scenario asked) {
-    const auto recorded = sighting_in(table, row);
+    const auto recorded = call_record_in(table, row);
     if (recorded) {
-      const auto [first, is_new] = sightings_.try_emplace(recorded_identity(table, row), recorded);
+      const auto [first, is_new] = records_.try_emplace(recorded_identity(table, row), recorded);
       if (!is_new) {
         first->second->count += recorded->count;
         return;
@@ -134,7 +134,7 @@ class LaunchCollector {
   const Request& request_;
   Warnings& warnings_;
   std::vector<std::vector<Scenario>> launches_;
-  std::map<std::string, std::shared_ptr<Sighting>> sightings_;
+  std::map<std::string, std::shared_ptr<CallRecord>> records_;
   std::map<std::string_view, std::vector<GpuHandle>> gpus_by_name_;
   std::optional<Machine> machine_;
   std::vector<Capability> built_for_ = own_targets(request_.inputs);

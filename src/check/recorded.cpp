@@ -35,8 +35,8 @@ std::string binary_near(const std::string& table, const std::filesystem::path& r
 Cells recorded_cells(Verdict verdict, const std::string& gpu, const std::string& arch) {
   if (verdict.estimated) verdict.resources = {};
   Cells cells = launch_cells(verdict);
-  const Sighting sighting = verdict.sighting.value_or(Sighting{});
-  const SourceLocation location = sighting.location.value_or(SourceLocation{});
+  const CallRecord record = verdict.call.value_or(CallRecord{});
+  const SourceLocation location = record.location.value_or(SourceLocation{});
   const Scenario& scenario = verdict.scenario;
   const ErrorCodes errors = verdict.rescued_from.value_or(verdict.errors);
   const auto known = [](int number) { return number > 0 ? std::to_string(number) : ""; };
@@ -48,8 +48,8 @@ Cells recorded_cells(Verdict verdict, const std::string& gpu, const std::string&
                 {"recorded_driver", cell_text(scenario.driver)},
                 {"recorded_runtime", scenario.kernel ? cell_text(scenario.kernel->runtime) : ""},
                 {"recorded_error", errors.runtime ? std::to_string(*errors.runtime) : ""},
-                {"binary", sighting.binary},
-                {"count", std::to_string(sighting.count)},
+                {"binary", record.binary},
+                {"count", std::to_string(record.count)},
                 {"file", location.file},
                 {"line", known(location.line)},
                 {"function", location.function},
@@ -81,7 +81,7 @@ std::string recorded_table(const std::vector<Verdict>& verdicts) {
   return table;
 }
 
-std::shared_ptr<Sighting> sighting_in(const LaunchTable& table, const CsvRecord& row) {
+std::shared_ptr<CallRecord> call_record_in(const LaunchTable& table, const CsvRecord& row) {
   const auto cell = [&](std::string_view column) { return table.cell(row, column); };
   if (cell("recorded_arch").empty()) return nullptr;
   const auto arch = Capability::parse(cell("recorded_arch"));
@@ -89,14 +89,14 @@ std::shared_ptr<Sighting> sighting_in(const LaunchTable& table, const CsvRecord&
   const auto number = [&](std::string_view column, std::int64_t otherwise, std::int64_t most) {
     return cell(column).empty() ? otherwise : in_context(column, [&] { return parse_count(cell(column), most); });
   };
-  Sighting sighting{.count = number("count", 1, INT64_MAX / 1'000'000),
+  CallRecord record{.count = number("count", 1, INT64_MAX / 1'000'000),
                     .binary = binary_near(table.file, cell("binary")),
                     .recorded_on = arch};
   if (!cell("file").empty()) {
-    sighting.location = {std::string(cell("file")), static_cast<int>(number("line", 0, INT32_MAX)),
+    record.location = {std::string(cell("file")), static_cast<int>(number("line", 0, INT32_MAX)),
                          std::string(cell("function")), static_cast<int>(number("column", 0, INT32_MAX))};
   }
-  return std::make_shared<Sighting>(std::move(sighting));
+  return std::make_shared<CallRecord>(std::move(record));
 }
 
 std::string recorded_identity(const LaunchTable& table, const CsvRecord& row) {

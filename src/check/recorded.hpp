@@ -17,7 +17,7 @@ namespace launchcheck {
 std::string recorded_table(const std::vector<Verdict>& verdicts);
 
 /// Null for a row that was not recorded.
-std::shared_ptr<Sighting> sighting_in(const LaunchTable& table, const CsvRecord& row);
+std::shared_ptr<CallRecord> call_record_in(const LaunchTable& table, const CsvRecord& row);
 /// Equal for rows that differ only in their count.
 std::string recorded_identity(const LaunchTable& table, const CsvRecord& row);
 

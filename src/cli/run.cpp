@@ -8,7 +8,7 @@ Command run_command() {
   return {"run",
           "Watch a program's launches; with --dry, on a machine with no GPU",
           {.name = "COMMAND", .help = "the program and its arguments, after --", .least = 1, .is_command = true},
-          {{"gpu", "NAME", "Also check each launch against this GPU; with --dry, play it; repeatable", "Options", true},
+          {{"gpu", "NAME", "Also check each launch against this GPU; with --dry, emulate it; repeatable", "Options", true},
            {"driver", "VERSION", "The driver of those GPUs"},
            {"record", "FILE.csv", "Write the launch table; %p is the process id, %r the rank, %h the host"},
            {"rescue", "", "Cure failing launches as the program runs, where that cannot change its results"},
@@ -21,7 +21,7 @@ Command run_command() {
            asker_option(),
            {"dry", "", "Run the host code against an emulated GPU; kernels do not run", "Dry run"},
            {"keep-going", "", "Tell the program that failing launches succeed, to find them all", "Dry run"},
-           {"devices", "N", "Play a machine with this many such GPUs", "Dry run"},
+           {"devices", "N", "Emulate a machine with this many such GPUs", "Dry run"},
            {"compute", "SECONDS", "Compute this much of PyTorch's values on the CPU (20); 0 for none", "Dry run"},
            {"allow-write", "PATH", "Let the program change the real files there; repeatable", "Dry run", true}},
           {"text", "json", "sarif", "html"},
@@ -32,7 +32,7 @@ Command run_command() {
 
 Command sweep_command() {
   std::vector<Option> options{
-      {"gpu", "NAME", "The GPU to play; repeatable", "Options", true},
+      {"gpu", "NAME", "The GPU to emulate; repeatable", "Options", true},
       {"from", "N", "The smallest size; 1 by default"},
       {"to", "N", "The largest size, and fail if any up to it does; by default, go on until failures only grow"},
       {"step", "N", "Try only the multiples of this"},

@@ -132,9 +132,9 @@ api::Verdict check_live(const LiveFacts& facts) {
   if (arch == nullptr) return without_the_model(facts);
   Verdict verdict = check(scenario_in(facts, *arch));
   if (may_fix_its_block(facts)) doubt_the_block(facts, verdict);
-  verdict.sighting.emplace();
+  verdict.call.emplace();
   if (facts.error) adopt_outcome({.error = *facts.error}, verdict);
-  verdict.sighting->location = facts.location;
+  verdict.call->location = facts.location;
 
   const auto cause = verdict.cause();
   if (cause == Rule::kNoImage || cause == Rule::kPtxVersion) add_rebuild(facts, verdict);

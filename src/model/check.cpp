@@ -59,7 +59,7 @@ Verdict check(const Scenario& scenario, Fixes fixes, FitElsewhere* elsewhere) {
                   .estimated = at.source == CodeSource::kEstimatedPtx,
                   .damaged = at.hidden_by_damage(),
                   .resources = at.resources};
-  if (scenario.recorded) verdict.sighting = *scenario.recorded;
+  if (scenario.recorded) verdict.call = *scenario.recorded;
   if (tally.errors.any() || tally.open.none()) {
     verdict.launches = tally.errors.none();
     verdict.errors = tally.first_codes;

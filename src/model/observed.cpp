@@ -105,14 +105,14 @@ void adopt_outcome(const RealResult& outcome, Verdict& verdict) {
                .blocks_per_sm = 0,
                .occupancy = 0,
                .findings = {no_kernel_finding()},
-               .sighting = Sighting{.observed = true, .model_agrees = true}};
+               .call = CallRecord{.observed = true, .model_agrees = true}};
     return;
   }
   if (!verdict.fails() && !outcome.of_opt_in) add_settled_finding(error, verdict);
   const bool judged = error == kSuccess || is_launch_error(error);
   const bool agrees = judged && model_agrees(outcome, verdict);
-  verdict.sighting = {.observed = true, .remark = remark_on(error, verdict, agrees)};
-  if (judged) verdict.sighting->model_agrees = agrees;
+  verdict.call = {.observed = true, .remark = remark_on(error, verdict, agrees)};
+  if (judged) verdict.call->model_agrees = agrees;
   if (outcome.of_opt_in && !code_did_not_load(error)) {
     verdict.opt_in_error = error;
     return;

@@ -9,7 +9,7 @@
 #include "hardware/gpu.hpp"
 #include "model/block_limits.hpp"
 #include "model/image.hpp"
-#include "model/sighting.hpp"
+#include "model/call_record.hpp"
 #include "schema/launch.hpp"
 
 namespace launchcheck {
@@ -90,7 +90,7 @@ struct Scenario {
 
   KernelName named;                          ///< the name or pattern that the user gave
   std::string origin;                        ///< the table row that asks, as "launches.csv:12"
-  std::shared_ptr<const Sighting> recorded;  ///< for a row that `run --record` wrote
+  std::shared_ptr<const CallRecord> recorded;  ///< for a row that `run --record` wrote
   std::shared_ptr<const LaunchSite> site;    ///< for a launch that was read from source
   bool gpu_is_own_target = false;  ///< no GPU was named or found, so this is one that the inputs were built for
 };

@@ -64,7 +64,7 @@ struct Verdict {
   /// Those of the thresholds that a pass depends on, each to follow the word "fits".
   std::vector<std::string> conditions;
 
-  std::optional<Sighting> sighting;
+  std::optional<CallRecord> call;
   bool is_for_author = true;  ///< whoever asks compiles the kernel with nvcc
 
   bool fails() const { return launches == false; }

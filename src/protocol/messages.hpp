@@ -9,7 +9,7 @@
 
 namespace launchcheck::protocol {
 
-using Message = std::variant<Hello, Notice, Registration, Observation, RefusedCall, TritonRefusal, Code, Start,
+using Message = std::variant<Hello, Notice, Registration, Observation, RefusedCall, RejectedConfig, Code, Start,
                              KernelCall, OutOfMemory, KernelQuery, VariableQuery, ModuleQuery, ParameterQuery, Link,
                              ReadBack, DeviceAssert, LibraryExports, LibraryUse, RankJoin, Split, FailureQuery,
                              LoadNotice, Load, Compilation, RescueRequest>;

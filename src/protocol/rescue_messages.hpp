@@ -52,23 +52,23 @@ struct KernelCopy {
 };
 
 /// What to do before a launch. It may be nothing.
-struct RescuePlan {
+struct RescueSteps {
   std::uint32_t number = 0;
   int unaided_error = 0;  ///< the driver's, with the attributes that the program itself has set
   std::optional<int> opt_in;
   bool allows_large_cluster = false;
-  std::optional<KernelCopy> twin;
-  LAUNCHCHECK_MEMBERS(number, unaided_error, opt_in, allows_large_cluster, twin)
+  std::optional<KernelCopy> copy;
+  LAUNCHCHECK_MEMBERS(number, unaided_error, opt_in, allows_large_cluster, copy)
 };
 
 /// A launch that is about to be made, and exceeds its kernel's limits or uses replaced code.
 struct RescueRequest {
   static constexpr std::string_view kName = "rescue request";
-  using Answer = RescuePlan;
+  using Answer = RescueSteps;
   Observation launch;
   std::optional<std::uint32_t> code;
-  bool allows_twin = true;
-  LAUNCHCHECK_MEMBERS(launch, code, allows_twin)
+  bool allows_copy = true;
+  LAUNCHCHECK_MEMBERS(launch, code, allows_copy)
 };
 
 }  // namespace launchcheck::protocol

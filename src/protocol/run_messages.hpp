@@ -106,9 +106,9 @@ struct Observation {
   std::optional<unsigned> max_dynamic_smem;
   std::string image;                         ///< the code that the driver would not load
   bool is_unregistered = false;              ///< the function is in a file whose kernels are known, and is none of them
-  std::optional<std::uint32_t> rescue_plan;  ///< the number of the RescuePlan that came before the call
+  std::optional<std::uint32_t> rescue_steps;  ///< the number of the RescueSteps that came before the call
   LAUNCHCHECK_MEMBERS(call, id, runtime_error, driver_error, captured, device, resources, max_block, max_dynamic_smem,
-                      image, is_unregistered, rescue_plan)
+                      image, is_unregistered, rescue_steps)
 
   /// The one that the program got; 0 for success.
   int error() const { return runtime_error.value_or(driver_error.value_or(0)); }
@@ -129,8 +129,8 @@ struct RefusedCall {
 };
 
 /// A configuration that Triton or Inductor refused itself, for want of resources.
-struct TritonRefusal {
-  static constexpr std::string_view kName = "refusal";
+struct RejectedConfig {
+  static constexpr std::string_view kName = "rejected config";
   int process = 0;
   std::string kernel;
   std::string resource;  ///< as Triton names it

@@ -15,24 +15,24 @@ void append_remark(SpanLines& lines, std::string_view kind, const std::string& t
   lines.push_back(remark_line(kind, text));
 }
 
-std::string describe_operation(const Sighting& sighting) {
-  std::string name = sighting.operation.empty() ? "" : formatted("`{}`", sighting.operation);
-  if (sighting.python_call == Sighting::StandIn::kNone) return name;
+std::string describe_operation(const CallRecord& record) {
+  std::string name = record.operation.empty() ? "" : formatted("`{}`", record.operation);
+  if (record.python_call == CallRecord::PythonCall::kNone) return name;
   std::vector<std::string> lines;
-  lines.reserve(sighting.forward_calls.size());
-  for (const SourceLocation& call : sighting.forward_calls) lines.push_back(formatted("{}:{}", call.file, call.line));
+  lines.reserve(record.forward_calls.size());
+  for (const SourceLocation& call : record.forward_calls) lines.push_back(formatted("{}:{}", call.file, call.line));
   return formatted("{}the backward pass; the line above {}{}", name.empty() ? "" : name + ", in ",
-                   sighting.python_call == Sighting::StandIn::kForward ? "is its forward call" : "starts that pass",
+                   record.python_call == CallRecord::PythonCall::kForward ? "is its forward call" : "starts that pass",
                    lines.empty() ? "" : ", and the forward call is one of " + list_in_words(lines, 3));
 }
 
-void append_sighting(SpanLines& lines, const Sighting& sighting) {
-  if (sighting.location) lines.push_back({{"   at ", Tone::kHint}, describe_location(*sighting.location)});
-  if (!sighting.source_line.empty()) lines.push_back({{"    | ", Tone::kHint}, shortened(sighting.source_line, 160)});
-  if (sighting.python_location && sighting.python_location != sighting.location) {
-    lines.push_back({{" from ", Tone::kHint}, describe_location(*sighting.python_location)});
+void append_call_record(SpanLines& lines, const CallRecord& record) {
+  if (record.location) lines.push_back({{"   at ", Tone::kHint}, describe_location(*record.location)});
+  if (!record.source_line.empty()) lines.push_back({{"    | ", Tone::kHint}, shortened(record.source_line, 160)});
+  if (record.python_location && record.python_location != record.location) {
+    lines.push_back({{" from ", Tone::kHint}, describe_location(*record.python_location)});
   }
-  if (const std::string operation = describe_operation(sighting); !operation.empty())
+  if (const std::string operation = describe_operation(record); !operation.empty())
     lines.push_back({{"   in ", Tone::kHint}, operation});
 }
 
@@ -51,7 +51,7 @@ void append_place(SpanLines& lines, const Verdict& verdict, const std::string& s
     if (!site->source_line.empty()) lines.push_back({{"    | ", Tone::kHint}, shortened(site->source_line, 160)});
   }
   if (!verdict.entry().empty()) lines.push_back({{"   in ", Tone::kHint}, verdict.entry()});
-  if (verdict.sighting) append_sighting(lines, *verdict.sighting);
+  if (verdict.call) append_call_record(lines, *verdict.call);
 }
 
 std::string describe_fit(const Verdict& verdict) {
@@ -157,7 +157,7 @@ void append_fixes(SpanLines& lines, const std::vector<Fix>& fixes) {
 SpanLines diagnostic_of(const Verdict& verdict, const std::string& shown_name) {
   SpanLines lines;
   const bool unexplained = verdict.fails() && !verdict.cause();
-  const bool only_an_opt_in = verdict.sighting && !verdict.scenario.launch.grid && !verdict.findings.empty();
+  const bool only_an_opt_in = verdict.call && !verdict.scenario.launch.grid && !verdict.findings.empty();
   const bool starts_with_finding =
       verdict.fails() || (verdict.scenario.site && !verdict.findings.empty()) || only_an_opt_in || verdict.rescued_from;
   if (unexplained) {
@@ -174,7 +174,7 @@ SpanLines diagnostic_of(const Verdict& verdict, const std::string& shown_name) {
     if (const std::string error = describe_error(verdict.errors); leads && !error.empty())
       append_remark(lines, "note", error);
     append_fixes(lines, finding.fixes);
-    const bool cuda_was_not_asked = verdict.sighting && !verdict.errors.runtime && !verdict.errors.driver;
+    const bool cuda_was_not_asked = verdict.call && !verdict.errors.runtime && !verdict.errors.driver;
     if (finding.rule == Rule::kRegisters && finding.severity == Severity::kError && !cuda_was_not_asked &&
         verdict.is_for_author) {
       append_remark(
@@ -182,7 +182,7 @@ SpanLines diagnostic_of(const Verdict& verdict, const std::string& shown_name) {
           "`launchcheck pressure` shows the lines that hold the registers, and `launchcheck fit` compiles a cure");
     }
   }
-  if (verdict.sighting && !verdict.sighting->remark.empty()) append_remark(lines, "note", verdict.sighting->remark);
+  if (verdict.call && !verdict.call->remark.empty()) append_remark(lines, "note", verdict.call->remark);
   return lines;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/terminal.hpp"
-#include "watch/run_report.hpp"
+#include "judge/run_report.hpp"
 
 namespace launchcheck {
 

@@ -149,7 +149,7 @@ void for_each_sarif_result(const Verdicts& verdicts, std::vector<std::string>& n
 
 SourceLocation place_of(const Verdict& verdict) {
   if (verdict.scenario.site) return verdict.scenario.site->location;
-  if (verdict.sighting && verdict.sighting->location) return *verdict.sighting->location;
+  if (verdict.call && verdict.call->location) return *verdict.call->location;
   const std::string& origin = verdict.scenario.origin;
   if (const auto colon = origin.rfind(':'); colon != std::string::npos) {
     return {origin.substr(0, colon), static_cast<int>(to_count(origin.substr(colon + 1)).value_or(1))};

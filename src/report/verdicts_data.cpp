@@ -25,19 +25,19 @@ void write_launch(JsonWriter& json, const Launch& launch) {
   });
 }
 
-void write_sighting(JsonWriter& json, const Sighting& sighting) {
-  json.field("count", sighting.count).field("observed", sighting.observed);
-  if (sighting.model_agrees) json.field("model_agrees", sighting.model_agrees);
-  if (sighting.location) {
-    write_location(json, "location", *sighting.location);
+void write_call_record(JsonWriter& json, const CallRecord& record) {
+  json.field("count", record.count).field("observed", record.observed);
+  if (record.model_agrees) json.field("model_agrees", record.model_agrees);
+  if (record.location) {
+    write_location(json, "location", *record.location);
   } else {
     json.field("location", std::nullopt);
   }
-  if (sighting.python_location) write_location(json, "python_location", *sighting.python_location);
-  if (sighting.python_call != Sighting::StandIn::kNone)
-    json.field("python_call", sighting.python_call == Sighting::StandIn::kForward ? "forward" : "backward");
-  if (!sighting.operation.empty()) json.field("operation", sighting.operation);
-  if (!sighting.remark.empty()) json.field("remark", sighting.remark);
+  if (record.python_location) write_location(json, "python_location", *record.python_location);
+  if (record.python_call != CallRecord::PythonCall::kNone)
+    json.field("python_call", record.python_call == CallRecord::PythonCall::kForward ? "forward" : "backward");
+  if (!record.operation.empty()) json.field("operation", record.operation);
+  if (!record.remark.empty()) json.field("remark", record.remark);
 }
 
 std::vector<std::string> open_value_names(const Verdict& verdict) {
@@ -62,7 +62,7 @@ void write_verdict(JsonWriter& json, const Verdict& verdict) {
   json.field("max_regs", verdict.max_regs).field("stack", verdict.resources.stack).field("image", verdict.image);
   write_launch(json, scenario.launch);
   if (scenario.kernel) json.text_or_null("file", scenario.kernel->file);
-  if (verdict.sighting) write_sighting(json, *verdict.sighting);
+  if (verdict.call) write_call_record(json, *verdict.call);
   if (scenario.site) {
     write_location(json, "location", scenario.site->location);
     json.field("depends_on_input", open_value_names(verdict));

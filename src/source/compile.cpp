@@ -63,7 +63,7 @@ std::string list_of_inputs(const TemporaryFolder& folder, const SourceBuild& bui
 }
 
 std::optional<CompiledSource> from_cache(const std::string& key) {
-  const std::string entry = cached(key, Shelf::kSources).value_or("");
+  const std::string entry = cached(key, CacheKind::kSources).value_or("");
   if (entry.empty()) return std::nullopt;
   std::string_view rest = entry;
   const auto take_part = [&rest] {
@@ -160,7 +160,7 @@ CompiledSource compile_with_marks(const SourceBuild& build, const std::string& c
   const std::string inputs = list_of_inputs(folder, build, source, start);
   std::string entry = formatted("{}\n{}", inputs.size(), inputs);
   for (const auto part : kCachedParts) entry += formatted("{}\n{}", (compiled.*part).size(), compiled.*part);
-  if (!inputs.empty()) store_in_cache(key, entry, Shelf::kSources);
+  if (!inputs.empty()) store_in_cache(key, entry, CacheKind::kSources);
   return compiled;
 }
 

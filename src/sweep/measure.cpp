@@ -11,7 +11,7 @@ namespace launchcheck {
 namespace {
 
 std::string site_of(const Verdict& verdict) {
-  const SourceLocation place = verdict.sighting->location.value_or(SourceLocation{});
+  const SourceLocation place = verdict.call->location.value_or(SourceLocation{});
   return formatted("{} {}:{}:{} {}", verdict.symbol, place.file, place.line, place.column,
                    place.line > 0 ? "" : place.function);
 }
@@ -44,7 +44,7 @@ std::vector<Use> uses_of(const RunResult& run) {
   std::vector<Use> uses;
   uses.reserve(most.size() + 1);
   for (auto& [key, use] : most) uses.push_back(std::move(use));
-  if (const auto total = run.played->sizes.front().memory_bytes; total && run.peak_memory)
+  if (const auto total = run.emulated->sizes.front().memory_bytes; total && run.peak_memory)
     uses.push_back({"", Measure::kDeviceMemory, *run.peak_memory, *total, ran_out});
   return uses;
 }
@@ -88,7 +88,7 @@ Trial trial_of(RunResult run, const TrialEnding& ending, const DryRuns& runs) {
       if (finding.severity == Severity::kError) trial.causes.push_back(key_of(verdict, finding.rule));
     }
     if (trial.failure) continue;
-    const SourceLocation place = verdict.sighting->location.value_or(SourceLocation{});
+    const SourceLocation place = verdict.call->location.value_or(SourceLocation{});
     runs.print(verdict, trial.failure.emplace(Failure{verdict.cause(), place.file, place.line, place.function}));
     if (verdict.cause()) trial.reason = verdict.findings.front().message;
   }

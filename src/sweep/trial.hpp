@@ -10,7 +10,7 @@
 
 #include "model/rule.hpp"
 #include "protocol/wire.hpp"
-#include "watch/outcome.hpp"
+#include "judge/outcome.hpp"
 
 namespace launchcheck {
 

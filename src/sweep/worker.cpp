@@ -40,7 +40,7 @@ RunResult run_trials(const DryRuns& runs, std::size_t gpu, const std::vector<std
   watch.command = command;
   watch.timeout_seconds.reset();
   watch.locates_all = watch.discards_files = true;
-  watch.on_news = [](const Verdict& /*verdict*/) {};
+  watch.on_trouble = [](const Verdict& /*verdict*/) {};
   watch.describe = [&](const Verdict& verdict) {
     Failure failure;
     runs.print(verdict, failure);

@@ -22,9 +22,9 @@ std::string cache_home() {
   return folder.empty() ? "" : folder + "/launchcheck";
 }
 
-std::string slot_of(const std::string& folder, std::string_view key, Shelf shelf) {
+std::string slot_of(const std::string& folder, std::string_view key, CacheKind kind) {
   const std::size_t hash = std::hash<std::string_view>()(key);
-  return formatted("{}/{}", folder, shelf == Shelf::kEstimates ? hash % kSlots : hash);
+  return formatted("{}/{}", folder, kind == CacheKind::kEstimates ? hash % kSlots : hash);
 }
 
 /// Keys hold the user's code, and values hold code that will run.
@@ -41,20 +41,20 @@ std::string entry_head(std::string_view key, std::string_view value) {
 
 }  // namespace
 
-std::string cache_folder(Shelf shelf) {
+std::string cache_folder(CacheKind kind) {
   const std::string home = cache_home();
-  const std::string folder = shelf == Shelf::kEstimates ? home
-                                                        : home + (shelf == Shelf::kRescues   ? "/rescue"
-                                                                  : shelf == Shelf::kSources ? "/sources"
+  const std::string folder = kind == CacheKind::kEstimates ? home
+                                                        : home + (kind == CacheKind::kRescues   ? "/rescue"
+                                                                  : kind == CacheKind::kSources ? "/sources"
                                                                                              : "/timings");
   return !home.empty() && make_private(home) && make_private(folder) ? folder : "";
 }
 
-std::optional<std::string> cached(std::string_view key, Shelf shelf) {
-  const std::string folder = cache_folder(shelf);
+std::optional<std::string> cached(std::string_view key, CacheKind kind) {
+  const std::string folder = cache_folder(kind);
   if (folder.empty()) return std::nullopt;
   try {
-    const std::string entry = read_file(slot_of(folder, key, shelf));
+    const std::string entry = read_file(slot_of(folder, key, kind));
     std::string value = entry.substr(std::min(entry_head(key, "").size(), entry.size()));
     if (entry.starts_with(entry_head(key, value))) return value;
     return std::nullopt;
@@ -63,11 +63,11 @@ std::optional<std::string> cached(std::string_view key, Shelf shelf) {
   }
 }
 
-void store_in_cache(std::string_view key, std::string_view value, Shelf shelf) {
-  const std::string folder = cache_folder(shelf);
-  if (folder.empty() || (shelf == Shelf::kEstimates && key.size() + value.size() > kLargestEntry)) return;
+void store_in_cache(std::string_view key, std::string_view value, CacheKind kind) {
+  const std::string folder = cache_folder(kind);
+  if (folder.empty() || (kind == CacheKind::kEstimates && key.size() + value.size() > kLargestEntry)) return;
   try {
-    Output entry(slot_of(folder, key, shelf));
+    Output entry(slot_of(folder, key, kind));
     entry.write(entry_head(key, value));
     entry.write(value);
     entry.finish();

@@ -37,10 +37,10 @@ bool is_whole(std::string_view cubin) {
          table_fits(kSectionTable, kSectionSize);
 }
 
-PtxasRun run_ptxas(std::vector<std::string> command, const std::string& ptx, Shelf shelf) {
+PtxasRun run_ptxas(std::vector<std::string> command, const std::string& ptx, CacheKind kind) {
   const auto program = platform::status_of(command.front()).value_or(platform::FileStatus{});
   const std::string key = formatted("{} {} {}\n{}", program.size, program.modified, join(command, " "), ptx);
-  if (const auto entry = cached(key, shelf); entry && entry->find('\0') != entry->npos) {
+  if (const auto entry = cached(key, kind); entry && entry->find('\0') != entry->npos) {
     PtxasRun run{0, entry->substr(0, entry->find('\0')), entry->substr(entry->find('\0') + 1)};
     if (is_whole(run.cubin)) return run;
   }
@@ -51,7 +51,7 @@ PtxasRun run_ptxas(std::vector<std::string> command, const std::string& ptx, She
   if (status != 0) return {status, std::move(log), {}};
   PtxasRun run{0, std::move(log), read_file(folder.path("code.cubin"))};
   if (!is_whole(run.cubin)) fail("ptxas wrote only a part of its output; is {} full?", scratch_folder(false));
-  store_in_cache(key, run.log + '\0' + run.cubin, shelf);
+  store_in_cache(key, run.log + '\0' + run.cubin, kind);
   return run;
 }
 
@@ -97,13 +97,13 @@ Assembly assemble(const std::string& ptx, const CodeTarget& ptx_target, Capabili
   static const auto programs = find_tools("ptxas");
   if (programs.empty()) {
     fail("no ptxas was found to {} it; put one on PATH, or `pip install nvidia-cuda-nvcc`",
-         use.shelf == Shelf::kEstimates ? "estimate" : "compile");
+         use.kind == CacheKind::kEstimates ? "estimate" : "compile");
   }
   std::string complaint;
   for (const auto& program : programs) {
     std::vector<std::string> command{program, "-v", "-arch", CodeTarget{gpu, ptx_target.suffix, false}.name()};
     command.insert(command.end(), options.begin(), options.end());
-    PtxasRun run = run_ptxas(std::move(command), ptx.substr(0, ptx.find('\0')), use.shelf);
+    PtxasRun run = run_ptxas(std::move(command), ptx.substr(0, ptx.find('\0')), use.kind);
     if (run.status == 0 && (!use.driver || driver_loads(*use.driver, run.cubin))) return assembly_from(std::move(run));
     if (complaint.empty())
       complaint = run.status == 0 ? "it is of a newer major release than the driver" : first_complaint(run.log);

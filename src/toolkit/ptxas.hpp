@@ -14,7 +14,7 @@ struct Assembly {
 };
 
 struct AssemblyUse {
-  Shelf shelf = Shelf::kEstimates;
+  CacheKind kind = CacheKind::kEstimates;
   std::optional<Version> driver;  ///< the one that must be able to load the cubin
 };
 

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "hardware/cuda_errors.hpp"
 #include "toolkit/nvlink.hpp"
-#include "watch/rescue/treatment.hpp"
+#include "rescue/changes.hpp"
 
 namespace launchcheck {
 
@@ -39,7 +39,7 @@ protocol::Welcome Dispatcher::take(const protocol::Hello& hello) const {
 }
 
 Scenario Dispatcher::target_for(const protocol::RealDevice& device, const Launch& settings) {
-  Scenario target = explainer_.target_of(device);
+  Scenario target = live_judge_.target_of(device);
   target.launch = settings;
   return target;
 }
@@ -48,7 +48,7 @@ std::uint32_t Dispatcher::take(protocol::Code code) {
   Scenario target = emulated_;
   target.launch = code.settings;
   const std::uint32_t number = code_.add(std::move(code));
-  return rescuer_ && target.gpu ? rescuer_->admit(number, target).code : number;
+  return rescuer_ && target.gpu ? rescuer_->code_to_load(number, target).code : number;
 }
 
 bool Dispatcher::take(const protocol::LoadNotice& notice) {
@@ -59,40 +59,40 @@ bool Dispatcher::take(const protocol::LoadNotice& notice) {
 protocol::LoadReply Dispatcher::take(protocol::Load load) {
   const Scenario target = target_for(load.device, load.code.settings);
   const std::uint32_t number = code_.add(std::move(load.code));
-  return target.gpu ? rescuer_.value().admit(number, target) : protocol::LoadReply{number};
+  return target.gpu ? rescuer_.value().code_to_load(number, target) : protocol::LoadReply{number};
 }
 
-protocol::RescuePlan Dispatcher::take(const protocol::RescueRequest& request) {
-  auto predicted = explainer_.predict(request);
+protocol::RescueSteps Dispatcher::take(const protocol::RescueRequest& request) {
+  auto predicted = live_judge_.predict(request);
   const int error = predicted ? predicted->errors.driver.value_or(kSuccess) : kSuccess;
   auto outcome =
-      predicted ? rescuer_.value().treat(std::move(*predicted), request.code, request.allows_twin) : Rescuer::Outcome{};
-  protocol::RescuePlan cure = std::exchange(outcome.cure, {});
-  cure.number = static_cast<std::uint32_t>(rescue_plans_.size());
-  cure.unaided_error = error;
-  rescue_plans_.push_back(std::move(outcome));
-  return cure;
+      predicted ? rescuer_.value().rescue(std::move(*predicted), request.code, request.allows_copy) : Rescuer::Outcome{};
+  protocol::RescueSteps steps = std::exchange(outcome.steps, {});
+  steps.number = static_cast<std::uint32_t>(rescue_stepss_.size());
+  steps.unaided_error = error;
+  rescue_stepss_.push_back(std::move(outcome));
+  return steps;
 }
 
 void Dispatcher::speak_of_rescue(Verdict& failure, const std::string& obstacle,
                                  const std::function<Module()>& module) const {
   if (!failure.cause()) return;
-  rescuer_ ? rescuer_->excuse(failure, obstacle) : mention_rescue(failure, module);
+  rescuer_ ? rescuer_->add_obstacle(failure, obstacle) : mention_rescue(failure, module);
 }
 
 void Dispatcher::take(const protocol::Observation& seen) {
   const bool is_graph = seen.call.kind == protocol::Call::Kind::kGraph;
   if (seen.call.kind > protocol::Call::Kind::kGraph) fail("it belongs to a dry run");
-  const Rescuer::Outcome* plan = seen.rescue_plan ? &rescue_plans_.at(*seen.rescue_plan) : nullptr;
+  const Rescuer::Outcome* plan = seen.rescue_steps ? &rescue_stepss_.at(*seen.rescue_steps) : nullptr;
   if (plan != nullptr && plan->verdict.rescued_from && seen.error() == kSuccess) {
     Verdict rescued = plan->verdict;
-    rescued.sighting = {.observed = true, .model_agrees = true};
+    rescued.call = {.observed = true, .model_agrees = true};
     return log_.add(seen.call, seen.id, kSuccess, std::move(rescued));
   }
-  auto verdict = is_graph ? std::nullopt : explainer_.explain(seen);
+  auto verdict = is_graph ? std::nullopt : live_judge_.explain(seen);
   if (verdict && verdict->launches != true && seen.call.kind != protocol::Call::Kind::kOptIn) {
     const Capability gpu = verdict->scenario.gpu->arch.capability;
-    speak_of_rescue(*verdict, plan != nullptr ? plan->obstacle : "", [&] { return explainer_.module_of(seen, gpu); });
+    speak_of_rescue(*verdict, plan != nullptr ? plan->obstacle : "", [&] { return live_judge_.module_of(seen, gpu); });
   }
   if (!verdict && !is_graph) {
     const CudaError* error = find_cuda_error(seen.error());
@@ -109,8 +109,8 @@ void Dispatcher::take(const protocol::Observation& seen) {
   log_.add(seen.call, seen.id, seen.error(), std::move(verdict));
 }
 
-void Dispatcher::take(const protocol::TritonRefusal& refusal) {
-  log_.add(refusal, refusal.device ? explainer_.target_of(*refusal.device).gpu : emulated_.gpu, ledger_);
+void Dispatcher::take(const protocol::RejectedConfig& refusal) {
+  log_.add(refusal, refusal.device ? live_judge_.target_of(*refusal.device).gpu : emulated_.gpu, ledger_);
 }
 
 std::string Dispatcher::take(const protocol::Link& link) {
@@ -128,7 +128,7 @@ protocol::Reply Dispatcher::take(protocol::KernelCall question) {
   Verdict verdict = judge_.value().judge(question);
   std::string obstacle;
   if (rescuer_ && call.launches() && question.refusal == kSuccess) {
-    Rescuer::Outcome outcome = rescuer_->treat(std::move(verdict), question.code, true);
+    Rescuer::Outcome outcome = rescuer_->rescue(std::move(verdict), question.code, true);
     verdict = std::move(outcome.verdict);
     obstacle = outcome.obstacle;
   }

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "watch/dry/judge.hpp"
-#include "watch/dry/library_judge.hpp"
-#include "watch/dry/library_table.hpp"
-#include "watch/dry/splits.hpp"
-#include "watch/explainer.hpp"
-#include "watch/refused_calls.hpp"
-#include "watch/rescue/rescuer.hpp"
-#include "watch/run_log.hpp"
+#include "judge/dry_judge.hpp"
+#include "loaded/library_judge.hpp"
+#include "loaded/library_table.hpp"
+#include "watch/splits.hpp"
+#include "judge/live_judge.hpp"
+#include "judge/refused_calls.hpp"
+#include "rescue/rescuer.hpp"
+#include "judge/run_log.hpp"
 
 namespace launchcheck {
 
@@ -26,12 +26,12 @@ class Dispatcher {
   void take(const protocol::Notice& notice) { log_.add(notice); }
   void take(const protocol::Registration& registration) { log_.add(registration); }
   void take(const protocol::Observation& seen);
-  void take(const protocol::TritonRefusal& refusal);
+  void take(const protocol::RejectedConfig& refusal);
   std::uint32_t take(protocol::Code code);
   bool take(const protocol::LoadNotice& notice);
   protocol::LoadReply take(protocol::Load load);
   static void take(const protocol::Compilation& compiled) { remember_ptx(compiled); }
-  protocol::RescuePlan take(const protocol::RescueRequest& request);
+  protocol::RescueSteps take(const protocol::RescueRequest& request);
   protocol::Reply take(const protocol::Start& start);
   protocol::Reply take(protocol::KernelCall question);
   protocol::Reply take(const protocol::OutOfMemory& allocation);
@@ -64,11 +64,11 @@ class Dispatcher {
   RunLog& log_;
   Scenario emulated_;  ///< with no GPU in a live run
   LoadedCode code_;
-  Explainer explainer_{code_};
+  LiveJudge live_judge_{code_};
   std::optional<DryJudge> judge_;
   std::optional<LibraryJudge> library_judge_;
   std::optional<Rescuer> rescuer_;
-  std::vector<Rescuer::Outcome> rescue_plans_;
+  std::vector<Rescuer::Outcome> rescue_stepss_;
   RefusedCalls refused_calls_;
   Splits splits_;
   std::map<int, std::size_t> listed_;  ///< by process

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "toolkit/locate.hpp"
-#include "watch/symbol_file.hpp"
+#include "locate/symbol_file.hpp"
 
 namespace launchcheck {
 namespace {

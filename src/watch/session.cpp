@@ -12,7 +12,7 @@
 #include "toolkit/cache.hpp"
 #include "watch/channel.hpp"
 #include "watch/dispatcher.hpp"
-#include "watch/dry/device.hpp"
+#include "judge/emulated_gpu.hpp"
 #include "watch/error_tail.hpp"
 #include "watch/preloading.hpp"
 #include "watch/repeated_input.hpp"
@@ -56,14 +56,14 @@ class ChildrenAsParts final : public RunParts {
 };
 
 RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryFolder& folder,
-                      const std::optional<Scenario>& played, FileGuard* guard = nullptr) {
+                      const std::optional<Scenario>& emulated, FileGuard* guard = nullptr) {
   // Trouble of ours, such as a closed pipe, must not reach the program.
   std::exception_ptr trouble;
   RunLog log(
       watch.locates_all,
       [&](const Verdict& verdict) {
         try {
-          if (!trouble) watch.on_news(verdict);
+          if (!trouble) watch.on_trouble(verdict);
         } catch (...) {
           trouble = std::current_exception();
         }
@@ -72,21 +72,21 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   log.set_asker(watch.asker);
   Channel channel(folder.path());
   Dispatcher dispatcher(
-      {watch.aborts, watch.keeps_going, played ? emulated_gpu(*played, watch.devices) : protocol::EmulatedGpu{}},
-      played, watch.rescues, channel.ledger(), log);
+      {watch.aborts, watch.keeps_going, emulated ? emulated_gpu(*emulated, watch.devices) : protocol::EmulatedGpu{}},
+      emulated, watch.rescues, channel.ledger(), log);
   program.environment[protocol::kChannelVariable] = channel.setting();
   if (watch.rescues)
     program.environment[protocol::kRescueVariable] = channel.setting().substr(0, protocol::kSecretBytes);
   // CuPy's own cache holds cubins whose PTX was never seen.
-  if (const std::string shelf = watch.rescues ? cache_folder(Shelf::kRescues) : ""; !shelf.empty())
-    program.environment["CUPY_CACHE_DIR"] = shelf + "/cupy";
+  if (const std::string cache = watch.rescues ? cache_folder(CacheKind::kRescues) : ""; !cache.empty())
+    program.environment["CUPY_CACHE_DIR"] = cache + "/cupy";
   offer_error_tail(folder, program);
   program.is_watched_program = true;
   const auto finish = [&](int failed_status) {
     RunResult seen = log.finish(channel.ledger(), failed_status != 0);
     seen.exit_status = failed_status;
-    if (played) seen.played = played->gpu;
-    if (played) seen.peak_memory = static_cast<std::int64_t>(channel.ledger().peak_memory);
+    if (emulated) seen.emulated = emulated->gpu;
+    if (emulated) seen.peak_memory = static_cast<std::int64_t>(channel.ledger().peak_memory);
     return seen;
   };
   Ending ending;
@@ -105,7 +105,7 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   if (!ending.survivors.empty()) {
     result.warn(formatted("the program left {} running, whose later launches are not checked; have it wait for them",
                           list_in_words(ending.survivors, 3)));
-    result.is_incomplete |= played && ending.a_survivor_uses_cuda;
+    result.is_incomplete |= emulated && ending.a_survivor_uses_cuda;
   }
   if (may_start_ranks_elsewhere(watch.command.front())) {
     result.warn(
@@ -116,7 +116,7 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   if (const std::string why = why_not_preloaded(watch.command.front()); !why.empty() && result.launches == 0) {
     result.obstacle = formatted("{} could not be watched, so nothing was checked: {}", watch.command.front(), why);
     result.warnings.push_back(result.obstacle);
-  } else if (!played && result.launches == 0 && result.coverage.kernels() > 0 &&
+  } else if (!emulated && result.launches == 0 && result.coverage.kernels() > 0 &&
              platform::load_cuda_driver() == nullptr) {
     result.warn(result.obstacle = "this machine has no CUDA driver; `run --dry --gpu NAME` needs none");
   }
@@ -158,7 +158,7 @@ class Guards {
 
  private:
   std::string timings_folder() {
-    const std::string kept = cache_folder(Shelf::kTimings);
+    const std::string kept = cache_folder(CacheKind::kTimings);
     return kept.empty() ? passing_timings_.emplace().path() : kept;
   }
 
@@ -169,7 +169,7 @@ class Guards {
   std::deque<FileGuard> guards_;
 };
 
-RunResult play(const Watch& watch, Scenario target, int input, FileGuard* guard) {
+RunResult emulate(const Watch& watch, Scenario target, int input, FileGuard* guard) {
   const TemporaryFolder folder = folder_for_guests();
   std::vector<std::string> notes;
   target.gpu = with_one_size(*target.gpu, notes);
@@ -222,7 +222,7 @@ RunResult run_live(const Watch& watch) {
 std::vector<RunResult> run_dry(const Watch& watch, const std::vector<GpuHandle>& gpus, std::optional<Version> driver) {
   for (const GpuHandle& gpu : gpus) {
     if (find_architecture(gpu->arch.capability) == nullptr)
-      fail("a dry run cannot play {}, whose limits are only assumed; `check` can use them", gpu->label());
+      fail("a dry run cannot emulate {}, whose limits are only assumed; `check` can use them", gpu->label());
   }
   Guards guards(watch);
   std::optional<RepeatedInput> input;
@@ -230,7 +230,7 @@ std::vector<RunResult> run_dry(const Watch& watch, const std::vector<GpuHandle>&
   std::vector<RunResult> runs;
   for (const GpuHandle& gpu : gpus) {
     FileGuard* guard = guards.add(*gpu);
-    const auto run = [&](int descriptor) { runs.push_back(play(watch, {gpu, driver}, descriptor, guard)); };
+    const auto run = [&](int descriptor) { runs.push_back(emulate(watch, {gpu, driver}, descriptor, guard)); };
     input ? input->feed(run) : run(-1);
     if (runs.back().interruption != 0) break;
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "advice/askers.hpp"
-#include "watch/run_report.hpp"
+#include "judge/run_report.hpp"
 
 namespace launchcheck {
 
@@ -34,11 +34,11 @@ struct Watch {
   /// Good launches get their source lines only if this is set, as that reads debug information.
   bool locates_all = false;
   double compute_seconds = 20;        ///< the work that a dry run may spend on values, as on one core
-  int devices = 1;                    ///< the GPUs that a dry run plays
+  int devices = 1;                    ///< the GPUs that a dry run emulates
   std::vector<std::string> writable;  ///< where a dry run's program may change the real files
   const Asker* asker = nullptr;       ///< null if each call is to tell
   /// Gets each failure, refused opt-in or disagreement when it is first seen.
-  std::function<void(const Verdict&)> on_news;
+  std::function<void(const Verdict&)> on_trouble;
   /// A failure in words, for a program that asks.
   std::function<std::string(const Verdict&)> describe;
   bool discards_files = false;  ///< all that a dry run's program wrote, outside the caches
@@ -47,7 +47,7 @@ struct Watch {
 };
 
 RunResult run_live(const Watch& watch);
-/// Plays each GPU in turn, until the user interrupts one. Throws if the program cannot be run that way.
+/// Emulates each GPU in turn, until the user interrupts one. Throws if the program cannot be run that way.
 std::vector<RunResult> run_dry(const Watch& watch, const std::vector<GpuHandle>& gpus, std::optional<Version> driver);
 
 }  // namespace launchcheck

@@ -74,7 +74,7 @@ CUfunc_st function_of(const fake::Code& code, int device) {
   return {{&code, device, fake::kDefaultShared - code.static_smem}};
 }
 
-/// A twin must hold the address of each variable.
+/// A copy must hold the address of each variable.
 bool has_its_addresses(const char* cubin) {
   const std::string_view bytes(cubin, fake::read_at<Elf64_Ehdr>(cubin).e_shoff);
   const auto holds = [&](std::uint64_t address) {

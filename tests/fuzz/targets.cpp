@@ -27,8 +27,8 @@
 #include "toolkit/ptxas.hpp"
 #include "watch/channel.hpp"
 #include "watch/dispatcher.hpp"
-#include "watch/dry/device.hpp"
-#include "watch/rescue/ptx_rewriting.hpp"
+#include "judge/emulated_gpu.hpp"
+#include "rescue/ptx_rewriting.hpp"
 
 namespace launchcheck::fuzz {
 namespace {
@@ -91,7 +91,7 @@ void feed_source(std::string_view source) {
 
 void feed_ptx_to_rewrite(std::string_view ptx) {
   or_refused([&] { capped_ptx(ptx, {{"blur", 32}}); });
-  twin_ptx(ptx, "blur");
+  kernel_copy_ptx(ptx, "blur");
 }
 
 void feed_host_code(std::string_view text) {

@@ -11,7 +11,7 @@ void report_last_words(RunResult& run, const Asker* asker, Output* text) {
   if (run.exit_status == 0 || run.timed_out || run.interruption != 0 || !run.failures.empty()) return;
   // The error may then be of our own making, and the summary says so.
   if (!run.shortcoming.empty()) return;
-  const auto explanation = explain_last_words(run.error_tail, run.played, asker);
+  const auto explanation = explain_last_words(run.error_tail, run.emulated, asker);
   if (!explanation) return;
   if (text != nullptr) {
     Terminal terminal(*text);

@@ -2,7 +2,7 @@
 
 #include "advice/askers.hpp"
 #include "base/output.hpp"
-#include "watch/run_report.hpp"
+#include "judge/run_report.hpp"
 
 namespace launchcheck {
 

@@ -54,7 +54,7 @@ int status_of_sweep(const SweepReport& report) {
 }  // namespace
 
 int sweep_program(const Arguments& arguments) {
-  if (!arguments.has("gpu")) fail("a sweep needs a GPU to play, such as --gpu \"RTX 4090\"");
+  if (!arguments.has("gpu")) fail("a sweep needs a GPU to emulate, such as --gpu \"RTX 4090\"");
   Arguments as_dry_run = arguments;
   as_dry_run.options["dry"];
   const DryRuns runs{watch_from(as_dry_run), standard_from(arguments), gpus_from(arguments),

@@ -44,7 +44,7 @@ Watch watch_from(const Arguments& arguments) {
     fail("--method: `{}` is not auto, preload or cupti", watch.method);
   if (watch.keeps_going && !arguments.has("dry"))
     fail("--keep-going needs --dry: a live run never changes what the program is told");
-  if (arguments.has("dry") && !arguments.has("gpu")) fail("--dry needs a GPU to play, such as --gpu \"RTX 4090\"");
+  if (arguments.has("dry") && !arguments.has("gpu")) fail("--dry needs a GPU to emulate, such as --gpu \"RTX 4090\"");
   if (arguments.has("devices")) {
     constexpr std::int64_t kMostDevices = 64;
     if (!arguments.has("dry")) fail("--devices needs --dry: a live run has this machine's GPUs");
@@ -104,7 +104,7 @@ int run_program(const Arguments& arguments) {
   if (arguments.has("record")) table.emplace(file_for(arguments, "record"));
   Output output(file_for(arguments, "output"), STDERR_FILENO, as_text ? Output::Kind::kRunning : Output::Kind::kFinal);
   Terminal terminal(output);
-  watch.on_news = [&](const Verdict& verdict) {
+  watch.on_trouble = [&](const Verdict& verdict) {
     if (!as_text) return;
     print_diagnostic(terminal, verdict);
     output.flush();
@@ -135,7 +135,7 @@ int run_program(const Arguments& arguments) {
     std::ranges::copy(report.gathered(&RunResult::notes), std::back_inserter(remarks));
     for (const RunResult& run : report.runs) {
       if (run.conclusion.outcome == Outcome::kUnknown)
-        remarks.push_back(formatted("{}: unknown: {}", run.played ? "dry run as " + run.played->label() : "run",
+        remarks.push_back(formatted("{}: unknown: {}", run.emulated ? "dry run as " + run.emulated->label() : "run",
                                     run.conclusion.reason));
     }
     write_sarif(output, report.verdicts(), remarks);

@@ -91,7 +91,7 @@ bool is_rescuing() {
 }
 
 protocol::Ledger* joined_ledger() {
-  if (shared_ledger.load(std::memory_order_acquire) == nullptr) discreetly(say_hello);
+  if (shared_ledger.load(std::memory_order_acquire) == nullptr) isolated(say_hello);
   return shared_ledger.load(std::memory_order_acquire);
 }
 

@@ -2,7 +2,7 @@
 
 // A guest's end of protocol/channel.hpp. Trouble with it is never the program's trouble: it is counted as a loss.
 
-#include "guest/common/discretion.hpp"
+#include "guest/common/isolation.hpp"
 #include "protocol/channel.hpp"
 #include "protocol/messages.hpp"
 
@@ -25,7 +25,7 @@ bool deliver(std::string_view message, std::string* answer);
 template <typename Message>
 bool tell(const Message& message, std::string* answer = nullptr) {
   bool delivered = false;
-  discreetly([&] {
+  isolated([&] {
     std::string bytes;
     protocol::encode_named(bytes, message);
     delivered = deliver(bytes, answer);
@@ -37,7 +37,7 @@ template <typename Question>
 std::optional<typename Question::Answer> ask(const Question& question) {
   std::optional<typename Question::Answer> answer;
   if (std::string bytes; tell(question, &bytes))
-    discreetly([&] { answer = protocol::Decoder::whole<typename Question::Answer>(bytes); });
+    isolated([&] { answer = protocol::Decoder::whole<typename Question::Answer>(bytes); });
   return answer;
 }
 

@@ -6,7 +6,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "guest/common/discretion.hpp"
+#include "guest/common/isolation.hpp"
 
 namespace launchcheck::guest {
 namespace {

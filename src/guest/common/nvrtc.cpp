@@ -1,6 +1,6 @@
 #include <atomic>
 
-#include "guest/common/arrival.hpp"
+#include "guest/common/loading.hpp"
 #include "guest/common/channel.hpp"
 #include "guest/common/image.hpp"
 #include "guest/common/object_file.hpp"
@@ -24,7 +24,7 @@ template <std::size_t Copy>
 int get_cubin(void* program, char* cubin) {
   const NvrtcCalls& real = nvrtc_copies[Copy];
   const int result = real.get_cubin(program, cubin);
-  discreetly([&] {
+  isolated([&] {
     std::size_t size = 0;
     if (result != 0 || real.get_cubin_size(program, &size) != 0 || size == 0) return;
     if (real.get_ptx_size(program, &size) != 0 || size <= 1) return;

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "guest/common/discretion.hpp"
+#include "guest/common/isolation.hpp"
 #include "guest/common/loaded_object.hpp"
 
 namespace launchcheck::guest {

@@ -7,9 +7,9 @@
 #include <atomic>
 #include <string_view>
 
-#include "guest/common/arrival.hpp"
+#include "guest/common/loading.hpp"
 #include "guest/common/channel.hpp"
-#include "guest/common/discretion.hpp"
+#include "guest/common/isolation.hpp"
 #include "guest/common/python_api.hpp"
 #include "guest/common/stack.hpp"
 
@@ -33,12 +33,12 @@ void* tell_refusal(void* /*self*/, void* arguments) {
   const char* resource = nullptr;
   const char* traceback = nullptr;
   int ends_process = 0;
-  protocol::TritonRefusal refusal{.process = getpid()};
+  protocol::RejectedConfig refusal{.process = getpid()};
   if (python_symbol<int(void*, const char*, ...)>("PyArg_ParseTuple")(arguments, "ssIIIIsp", &kernel, &resource,
                                                                       &refusal.need, &refusal.limit, &refusal.warps,
                                                                       &refusal.stages, &traceback, &ends_process) == 0)
     return nullptr;
-  discreetly([&] {
+  isolated([&] {
     refusal.kernel = kernel;
     refusal.resource = resource;
     refusal.ends_process = ends_process != 0;

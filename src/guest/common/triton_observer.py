@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-# The guest provides it. The arguments are the members of protocol::TritonRefusal, from `kernel` to `ends_process`.
+# The guest provides it. The arguments are the members of protocol::RejectedConfig, from `kernel` to `ends_process`.
 tell: Callable[[str, str, int, int, int, int, str, bool], None] = globals()["tell"]
 
 # The need and the limit of each refusal, by the text of its exception.

@@ -81,7 +81,7 @@ bool launchcheck_store(const char* start, std::size_t bytes, const char* value, 
                        Contents::Truth truth) {
   const CallScope scope;
   bool is_stored = false;
-  guest::discreetly([&] { is_stored = memory().contents.store_result(start, bytes, {value, value_bytes}, truth); });
+  guest::isolated([&] { is_stored = memory().contents.store_result(start, bytes, {value, value_bytes}, truth); });
   return is_stored;
 }
 

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <set>
 
-#include "guest/common/arrival.hpp"
+#include "guest/common/loading.hpp"
 #include "guest/common/channel.hpp"
-#include "guest/common/news.hpp"
+#include "guest/common/notices.hpp"
 #include "guest/common/patcher.hpp"
 #include "guest/dry/pytorch.hpp"
 #include "guest/fronts/driver/driver.hpp"

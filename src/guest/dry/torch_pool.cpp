@@ -20,7 +20,7 @@ extern "C" __attribute__((visibility("default"))) void LAUNCHCHECK_TORCH_REPORT(
                                                                                 std::uint16_t device) {
   using namespace launchcheck::dry;
   static constinit std::atomic<decltype(&LAUNCHCHECK_TORCH_REPORT)> real = nullptr;
-  launchcheck::guest::discreetly([&] {
+  launchcheck::guest::isolated([&] {
     if (real == nullptr) {
       void* library = dlopen("libc10.so", RTLD_LAZY | RTLD_NOLOAD);
       real = reinterpret_cast<decltype(real.load())>(

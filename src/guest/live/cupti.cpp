@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "guest/common/loaded_object.hpp"
-#include "guest/common/news.hpp"
+#include "guest/common/notices.hpp"
 #include "guest/common/recorder.hpp"
 #include "guest/live/interpose.hpp"
 #include "guest/live/observer.hpp"
@@ -70,7 +70,7 @@ Call call_named(std::string_view name) {
   return Call::kNone;
 }
 
-std::optional<Attempt> attempt_in(Call call, const void* parameters) {
+std::optional<CallKey> key_in(Call call, const void* parameters) {
   struct LaunchParameters {
     const void* function;
     abi::Extent grid, block;
@@ -92,7 +92,7 @@ std::optional<Attempt> attempt_in(Call call, const void* parameters) {
   }
   if (call == Call::kSetAttribute) {
     const auto& setting = *static_cast<const AttributeParameters*>(parameters);
-    return opt_in_attempt(setting.function, setting.attribute, setting.value);
+    return opt_in_key(setting.function, setting.attribute, setting.value);
   }
   const void* subject = words[call == Call::kAddNode       ? 4
                               : call == Call::kSetExecNode ? 2
@@ -122,15 +122,15 @@ void on_runtime_call(void* /*user_data*/, int /*domain*/, unsigned id, const Cal
     program_has_handles = true;
     return;
   }
-  const auto attempt = attempt_in(call, data->parameters);
-  if (!attempt) return;
+  const auto key = key_in(call, data->parameters);
+  if (!key) return;
   if (data->is_exit == 0) {
     if (call == Call::kChevrons) expect_chevron_launch();
-    return enter_runtime(attempt->function);
+    return enter_runtime(key->function);
   }
-  if (*data->result != 0 && call == Call::kLaunch) discreetly([&] { identify(attempt->function, data->symbol); });
+  if (*data->result != 0 && call == Call::kLaunch) isolated([&] { identify(key->function, data->symbol); });
   mark_seen_from_within();
-  if (leave_runtime(*data->result)) runtime_answered(*attempt, *data->result);
+  if (leave_runtime(*data->result)) runtime_answered(*key, *data->result);
 }
 
 bool subscribe() {
@@ -170,7 +170,7 @@ bool request_cupti() {
 
 /// The driver calls this in the library that CUDA_INJECTION64_PATH names.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  discreetly([] {
+  isolated([] {
     if (!cupti_requested || std::exchange(cupti_started, true) || std::getenv(protocol::kCuptiVariable) == nullptr ||
         subscribe())
       return;

@@ -12,9 +12,9 @@
 namespace launchcheck::guest::hooks {
 namespace {
 
-int answered(Attempt attempt, void** extra, int result, void* stream = nullptr) {
-  attempt.argument_bytes = abi::argument_buffer(extra).bytes;
-  driver_answered(attempt, result, stream);
+int answered(CallKey key, void** extra, int result, void* stream = nullptr) {
+  key.argument_bytes = abi::argument_buffer(extra).bytes;
+  driver_answered(key, result, stream);
   return result;
 }
 
@@ -29,10 +29,10 @@ int node_set(const Node* node, Call set) {
     kernel = node;
   }
   if (kernel == nullptr) return set(node);
-  Attempt attempt = abi::launch_from(*kernel);
-  if (attempt.function == nullptr) attempt.function = kernel->kernel;
-  return launched(Attempt(attempt), kernel->extra, nullptr, [&](void* function) {
-    if (function == attempt.function) return set(node);
+  CallKey key = abi::launch_from(*kernel);
+  if (key.function == nullptr) key.function = kernel->kernel;
+  return launched(CallKey(key), kernel->extra, nullptr, [&](void* function) {
+    if (function == key.function) return set(node);
     // The fields after these are for a CUkernel, or reserved.
     union {
       char bytes[abi::GraphNode::kBytes];
@@ -47,44 +47,44 @@ int node_set(const Node* node, Call set) {
 
 /// After a change of a node's attributes. `source` is the node that has the others.
 int node_attributes_answered(void* node, void* source, const abi::LaunchAttribute& changed, int result) {
-  std::optional<Attempt> attempt;
-  discreetly([&] { attempt = kernel_node(node, source); });
-  if (!attempt) return result;
-  const Attempt before = *attempt;
-  attempt->apply(changed);
-  // A node that is refused for an attribute of another kind, or that stays as it was, is no news.
+  std::optional<CallKey> key;
+  isolated([&] { key = kernel_node(node, source); });
+  if (!key) return result;
+  const CallKey before = *key;
+  key->apply(changed);
+  // A node that is refused for an attribute of another kind, or that stays as it was, needs no record.
   const bool decides = node != source || changed.id == abi::LaunchAttribute::kCooperative ||
                        changed.id == abi::LaunchAttribute::kClusterDimension ||
-                       attempt->newest_attribute != before.newest_attribute;
-  return decides ? answered(*attempt, nullptr, result) : result;
+                       key->newest_attribute != before.newest_attribute;
+  return decides ? answered(*key, nullptr, result) : result;
 }
 
 /// The old launches take their block and shared memory from earlier calls. One that is refused leaves the old size.
 template <typename Change>
 int old_setting_answered(void* function, int result, Change change) {
-  Attempt attempt;
-  discreetly([&] {
-    change(attempt = old_style_launch(function));
-    if (result == 0) remember_old_style_launch(attempt);
+  CallKey key;
+  isolated([&] {
+    change(key = old_style_launch(function));
+    if (result == 0) remember_old_style_launch(key);
   });
-  return result == 0 ? result : answered(attempt, nullptr, result);
+  return result == 0 ? result : answered(key, nullptr, result);
 }
 
 int old_launch_answered(void* function, int width, int height, int result, void* stream = nullptr) {
-  Attempt attempt;
-  discreetly([&] { attempt = old_style_launch(function); });
-  attempt.grid = {static_cast<unsigned>(width), static_cast<unsigned>(height), 1};
-  return answered(attempt, nullptr, result, stream);
+  CallKey key;
+  isolated([&] { key = old_style_launch(function); });
+  key.grid = {static_cast<unsigned>(width), static_cast<unsigned>(height), 1};
+  return answered(key, nullptr, result, stream);
 }
 
 int attribute_answered(void* function, int attribute, int value, int result) {
   if (result == kSuccess && is_rescuing()) {
-    discreetly([&] {
+    isolated([&] {
       if (attribute_was_set(function, attribute, value)) forget_rescues();
     });
   }
-  const auto attempt = opt_in_attempt(function, attribute, value);
-  return attempt ? answered(*attempt, nullptr, result) : result;
+  const auto key = opt_in_key(function, attribute, value);
+  return key ? answered(*key, nullptr, result) : result;
 }
 
 int resolved(const char* name, void** function, int version, int result) {
@@ -98,7 +98,7 @@ int resolved(const char* name, void** function, int version, int result) {
 void note_if_capture_broke(const char* function, int result) {
   // cudaErrorStreamCaptureUnsupported, Merge, Isolation and Implicit, and cudaErrorCapturedEvent.
   if (result != 900 && result != 902 && (result < 905 || result > 907)) return;
-  discreetly([&] {
+  isolated([&] {
     if (is_watched() && joined_ledger() != nullptr)
       tell(protocol::RefusedCall{getpid(), Stack(nullptr, true).site(), function, result, "", true});
   });
@@ -141,13 +141,13 @@ int launch_on_devices(Real<const abi::DriverDeviceLaunch*, unsigned, unsigned> r
 }
 
 int set_block_shape(Real<void*, int, int, int> real, void* function, int x, int y, int z) {
-  return old_setting_answered(function, real(function, x, y, z), [&](Attempt& attempt) {
-    attempt.block = {static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)};
+  return old_setting_answered(function, real(function, x, y, z), [&](CallKey& key) {
+    key.block = {static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)};
   });
 }
 
 int set_shared_size(Real<void*, unsigned> real, void* function, unsigned bytes) {
-  return old_setting_answered(function, real(function, bytes), [&](Attempt& attempt) { attempt.dynamic_smem = bytes; });
+  return old_setting_answered(function, real(function, bytes), [&](CallKey& key) { key.dynamic_smem = bytes; });
 }
 
 int launch_block(Real<void*> real, void* function) { return old_launch_answered(function, 1, 1, real(function)); }

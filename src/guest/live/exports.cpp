@@ -33,7 +33,7 @@ class Bindings {
 
   __attribute__((cold, noinline)) void* bind_discreetly(const char* name, const void* caller) {
     void* function = nullptr;
-    discreetly([&] { function = bind(name, caller); });
+    isolated([&] { function = bind(name, caller); });
     return function;
   }
 

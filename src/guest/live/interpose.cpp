@@ -103,7 +103,7 @@ void* definition_for(const LoadedObject& object, const char* name) {
 /// Only the executable comes before this library, so only its RTLD_NEXT would find our exports.
 __attribute__((noinline)) bool is_executable(const void* address) {
   bool found = false;
-  discreetly([&] { found = loaded_objects().front().holds(address); });
+  isolated([&] { found = loaded_objects().front().holds(address); });
   return found;
 }
 
@@ -112,7 +112,7 @@ bool is_cuda_library(const LoadedObject& object) { return object.file_name().sta
 __attribute__((noinline)) void* hooked_dlsym(void* handle, const char* name, const void* caller) {
   void* function = real_dlsym(handle, name);
   if (function == nullptr) return nullptr;
-  discreetly([&] {
+  isolated([&] {
     if (is_ours(function)) function = next_definition(name, caller);
   });
   // A probe for CUDA must not find our exports. A look-up that fails leaves dlerror a message.

@@ -8,11 +8,11 @@
 
 namespace launchcheck::guest {
 
-using Shortcut = std::atomic<const AttemptTable::Entry*>;
+using Shortcut = std::atomic<const CallTable::Entry*>;
 
 /// For a launch that is new, has failed, or needs rescue. `first_result` is set if it has been tried already.
 template <typename Call>
-__attribute__((noinline)) int launched_at_length(const Attempt& stamped, void* stream, Call launch,
+__attribute__((noinline)) int launched_at_length(const CallKey& stamped, void* stream, Call launch,
                                                  std::optional<int> first_result) {
   void* const own = const_cast<void*>(stamped.function);
   const auto launch_with = [&](const Rescue& rescue) {
@@ -27,25 +27,25 @@ __attribute__((noinline)) int launched_at_length(const Attempt& stamped, void* s
   if (!rescue.plan && is_over_limit(result) && own != nullptr && (rescue = rescue_for(stamped, stream, true)).plan)
     result = launch_with(rescue);
   driver_answered(stamped, result, stream, rescue.plan);
-  if (auto* known = result == kSuccess && !rescue.plan ? find_attempt(stamped) : nullptr)
+  if (auto* known = result == kSuccess && !rescue.plan ? find_call(stamped) : nullptr)
     __atomic_store_n(&known->unrescued_at, version, __ATOMIC_RELAXED);
   return result;
 }
 
-inline bool needs_no_rescue(const AttemptTable::Entry* known) {
+inline bool needs_no_rescue(const CallTable::Entry* known) {
   return known != nullptr && __atomic_load_n(&known->unrescued_at, __ATOMIC_RELAXED) == rescues_version;
 }
 
 /// `launch` makes the call with the function that it is given. `shortcut` is told of a launch that repeats.
 template <typename Call>
-int launched(Attempt&& attempt, void** extra, void* stream, Call launch, Shortcut* shortcut = nullptr) {
-  attempt.argument_bytes = abi::argument_buffer(extra).bytes;
-  stamp(attempt);
-  const auto* known = find_attempt(attempt);
-  if (!needs_no_rescue(known)) return launched_at_length(attempt, stream, launch, std::nullopt);
+int launched(CallKey&& key, void** extra, void* stream, Call launch, Shortcut* shortcut = nullptr) {
+  key.argument_bytes = abi::argument_buffer(extra).bytes;
+  stamp(key);
+  const auto* known = find_call(key);
+  if (!needs_no_rescue(known)) return launched_at_length(key, stream, launch, std::nullopt);
   if (shortcut != nullptr) shortcut->store(known, std::memory_order_release);
-  const int result = launch(const_cast<void*>(attempt.function));
-  if (result != kSuccess) return launched_at_length(attempt, stream, launch, result);
+  const int result = launch(const_cast<void*>(key.function));
+  if (result != kSuccess) return launched_at_length(key, stream, launch, result);
   count_success(*known);
   return result;
 }

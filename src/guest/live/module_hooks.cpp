@@ -19,14 +19,14 @@ template <typename Call>
 int loaded(Loaded kind, void** module, const void* image, const char* path, Call load) {
   ModuleSource source{image};
   const void* replacement = nullptr;
-  discreetly([&] {
+  isolated([&] {
     if (path != nullptr) source.path = absolute_path(path);
-    if (is_rescuing()) replacement = admit(source, kind == Loaded::kLibrary);
+    if (is_rescuing()) replacement = code_to_load(source, kind == Loaded::kLibrary);
   });
   const bool is_replaced = replacement != nullptr && load(replacement) == kSuccess;
   if (replacement != nullptr && !is_replaced) source = {image, std::move(source.path)};
   const int result = is_replaced ? kSuccess : load(image);
-  discreetly([&] { result == 0 ? remember_module(*module, std::move(source)) : load_failed(result, image, path); });
+  isolated([&] { result == 0 ? remember_module(*module, std::move(source)) : load_failed(result, image, path); });
   return result;
 }
 
@@ -68,26 +68,26 @@ int load_library_file(Real<void**, const char*, void*, void*, unsigned, void*, v
 
 int get_function(Real<void**, void*, const char*> real, void** function, void* module, const char* name) {
   const int result = real(function, module, name);
-  discreetly(
+  isolated(
       [&] { result == 0 ? remember_driver_kernel(*function, module, name) : lookup_failed(result, module, name); });
   return result;
 }
 
 int get_function_of_kernel(Real<void**, void*> real, void** function, void* kernel) {
   const int result = real(function, kernel);
-  if (result == 0) discreetly([&] { remember_driver_alias(*function, kernel); });
+  if (result == 0) isolated([&] { remember_driver_alias(*function, kernel); });
   return result;
 }
 
 int get_module_of_library(Real<void**, void*> real, void** module, void* library) {
   const int result = real(module, library);
-  if (result == 0) discreetly([&] { remember_module(*module, source_of(library)); });
+  if (result == 0) isolated([&] { remember_module(*module, source_of(library)); });
   return result;
 }
 
 int unload(Real<void*> real, void* module) {
   code_unloaded();
-  discreetly([&] {
+  isolated([&] {
     if (is_rescuing()) {
       forget_attributes_of(module);
       forget_rescues();

@@ -2,7 +2,7 @@
 
 // What the hooks saw, turned into records. A launch through the runtime passes two hooks, and gives one record.
 
-#include "guest/common/attempt_table.hpp"
+#include "guest/common/call_table.hpp"
 
 namespace launchcheck::guest {
 
@@ -18,22 +18,22 @@ void mark_chevron_launch();
 /// if the driver's hook has not recorded the call, so that runtime_answered() must.
 void enter_runtime(const void* function);
 bool leave_runtime(int result);
-__attribute__((cold, noinline)) void runtime_answered(const Attempt& attempt, int result);
+__attribute__((cold, noinline)) void runtime_answered(const CallKey& key, int result);
 
 /// These two enclose a stub's look-up of its kernel, whose failure is left for the launch that follows to report.
 void enter_lookup();
 void leave_lookup(const void* host_function);
 
-/// Adds what gives the attempt's handle its meaning.
-void stamp(Attempt& attempt);
-bool has_current_stamp(const Attempt& attempt);
+/// Adds what gives the key's handle its meaning.
+void stamp(CallKey& key);
+bool has_current_stamp(const CallKey& key);
 /// The short way for a launch that has succeeded before, and has again.
-void count_success(const AttemptTable::Entry& known);
-/// A driver call has returned. `attempt.function` is a CUfunction or a CUkernel.
-void driver_answered(const Attempt& attempt, int result, void* stream,
-                     std::optional<std::uint32_t> rescue_plan = std::nullopt);
+void count_success(const CallTable::Entry& known);
+/// A driver call has returned. `key.function` is a CUfunction or a CUkernel.
+void driver_answered(const CallKey& key, int result, void* stream,
+                     std::optional<std::uint32_t> rescue_steps = std::nullopt);
 /// What the driver tells of a launch that has yet to be made.
-protocol::Observation preview(const Attempt& attempt, void* stream);
+protocol::Observation preview(const CallKey& key, void* stream);
 /// A graph was not instantiated, or not launched.
 void graph_failed(int result);
 /// The driver would not load `image`, or the file at `path`.

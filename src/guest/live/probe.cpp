@@ -115,7 +115,7 @@ void add_context(Launch& launch, void* stream, int error) {
   if (error == kOutOfMemory && ask_driver("cuMemGetInfo_v2", &free, &total)) launch.free_mib = free >> 20;
 }
 
-std::optional<Attempt> kernel_node(void* node, void* source) {
+std::optional<CallKey> kernel_node(void* node, void* source) {
   struct {
     abi::KernelNode node;
     void* context;
@@ -123,16 +123,16 @@ std::optional<Attempt> kernel_node(void* node, void* source) {
   if (!ask_driver("cuGraphKernelNodeGetParams_v2", node, &parameters) &&
       !ask_driver("cuGraphKernelNodeGetParams", node, &parameters))
     return std::nullopt;
-  Attempt attempt = abi::launch_from(parameters.node);
-  if (attempt.function == nullptr) attempt.function = parameters.node.kernel;
+  CallKey key = abi::launch_from(parameters.node);
+  if (key.function == nullptr) key.function = parameters.node.kernel;
   using Attribute = abi::LaunchAttribute;
   for (const int id :
        {Attribute::kCooperative, Attribute::kClusterDimension, Attribute::kClusterMode, Attribute::kSmemMode}) {
     Attribute attribute{.id = id};
     if (ask_driver("cuGraphKernelNodeGetAttribute", source, id, +attribute.space) && attribute.number != 0)
-      attempt.apply(attribute);
+      key.apply(attribute);
   }
-  return attempt;
+  return key;
 }
 
 std::string add_function(protocol::Observation& seen, const void* function) {

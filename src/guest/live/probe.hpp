@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "guest/common/attempt.hpp"
+#include "guest/common/call_key.hpp"
 #include "protocol/messages.hpp"
 
 namespace launchcheck::guest {
@@ -18,7 +18,7 @@ int gpu_count();
 /// Adds what the context leaves to a launch on `stream` that ended with `error`.
 void add_context(Launch& launch, void* stream, int error);
 /// A graph's kernel node, with the attributes of the node `source`.
-std::optional<Attempt> kernel_node(void* node, void* source);
+std::optional<CallKey> kernel_node(void* node, void* source);
 /// Adds the numbers of a CUfunction or CUkernel. Returns its name, if the driver is new enough to tell.
 std::string add_function(protocol::Observation& seen, const void* function);
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "guest/common/discretion.hpp"
+#include "guest/common/isolation.hpp"
 #include "guest/common/loaded_object.hpp"
 
 namespace launchcheck::guest {
@@ -20,7 +20,7 @@ struct Registry {
   std::unordered_map<const void*, const void*> host_functions;
   std::unordered_map<const void*, ModuleSource> modules;
   std::unordered_map<const void*, DriverKernel> driver_kernels;
-  std::unordered_map<const void*, Attempt> old_style_launches;
+  std::unordered_map<const void*, CallKey> old_style_launches;
 };
 
 Registry& registry() { return lasting_state<Registry>(); }
@@ -67,13 +67,13 @@ void remember_driver_alias(const void* function, const void* kernel) {
   kernels[function] = kernels[kernel];  // in place, as cuDNN asks again for each launch
 }
 
-void remember_old_style_launch(const Attempt& attempt) {
-  put(&Registry::old_style_launches, attempt.function, attempt);
+void remember_old_style_launch(const CallKey& key) {
+  put(&Registry::old_style_launches, key.function, key);
 }
 
-Attempt old_style_launch(const void* function) {
-  const Attempt known = get(&Registry::old_style_launches, function);
-  return known.function != nullptr ? known : Attempt({.function = function, .grid = {1, 1, 1}, .block = {1, 1, 1}});
+CallKey old_style_launch(const void* function) {
+  const CallKey known = get(&Registry::old_style_launches, function);
+  return known.function != nullptr ? known : CallKey({.function = function, .grid = {1, 1, 1}, .block = {1, 1, 1}});
 }
 
 bool is_unregistered(const void* function) {

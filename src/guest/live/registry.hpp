@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "guest/common/attempt.hpp"
+#include "guest/common/call_key.hpp"
 
 namespace launchcheck::guest {
 
@@ -35,10 +35,10 @@ void forget_module(const void* module);
 void remember_driver_kernel(const void* handle, const void* module, const char* symbol);
 void remember_driver_alias(const void* function, const void* kernel);
 
-void remember_old_style_launch(const Attempt& attempt);
+void remember_old_style_launch(const CallKey& key);
 
 /// What cuLaunch would launch.
-Attempt old_style_launch(const void* function);
+CallKey old_style_launch(const void* function);
 /// True for an address in a file that has registered kernels, which is none of them.
 bool is_unregistered(const void* function);
 /// `function` is a host function or a runtime handle.

@@ -1,4 +1,4 @@
-#include "guest/common/news.hpp"
+#include "guest/common/notices.hpp"
 #include "guest/common/recorder.hpp"
 #include "guest/live/hooks.hpp"
 #include "guest/live/observer.hpp"
@@ -7,7 +7,7 @@
 namespace launchcheck::guest::hooks {
 namespace {
 
-/// `describe` gives the attempt, which a launch that succeeds has no need of.
+/// `describe` gives the key, which a launch that succeeds has no need of.
 template <typename Describe, typename Call>
 int observed(const void* function, Describe describe, Call call) {
   enter_runtime(function);
@@ -17,9 +17,9 @@ int observed(const void* function, Describe describe, Call call) {
 }
 
 template <typename Call>
-int observed(const Attempt& attempt, Call call) {
+int observed(const CallKey& key, Call call) {
   return observed(
-      attempt.function, [&] { return attempt; }, call);
+      key.function, [&] { return key; }, call);
 }
 
 template <typename Call>
@@ -102,8 +102,8 @@ int runtime_set_any_exec_node(Real<void*, void*, const abi::GraphNode*> real, vo
 
 int runtime_set_attribute(Real<const void*, int, int> real, const void* function, int attribute, int value) {
   const auto call = [&] { return real(function, attribute, value); };
-  const auto attempt = opt_in_attempt(function, attribute, value);
-  return attempt ? observed(*attempt, call) : call();
+  const auto key = opt_in_key(function, attribute, value);
+  return key ? observed(*key, call) : call();
 }
 
 int get_last_error(Real<> real) {
@@ -121,14 +121,14 @@ int get_kernel(Real<void**, const void*> real, void** handle, const void* host_f
   enter_lookup();
   const int result = real(handle, host_function);
   leave_lookup(host_function);
-  if (result == 0) discreetly([&] { remember_runtime_handle(*handle, host_function); });
+  if (result == 0) isolated([&] { remember_runtime_handle(*handle, host_function); });
   return result;
 }
 
 int register_function(Real<void*, const void*, char*, const char*, int, void*, void*, void*, void*, void*> real,
                       void* module, const void* host_function, char* device_function, const char* symbol, int limit,
                       void* thread, void* block, void* block_size, void* grid_size, void* warp_size) {
-  discreetly([&] {
+  isolated([&] {
     remember_host_function(host_function, symbol);
     add_registration(host_function, symbol);
   });
@@ -136,7 +136,7 @@ int register_function(Real<void*, const void*, char*, const char*, int, void*, v
 }
 
 int end_registration(Real<void*> real, void* module) {
-  discreetly(send_registrations);
+  isolated(send_registrations);
   return real(module);
 }
 

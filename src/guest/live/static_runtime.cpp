@@ -3,9 +3,9 @@
 
 #include <cstdlib>
 
-#include "guest/common/arrival.hpp"
+#include "guest/common/loading.hpp"
 #include "guest/common/channel.hpp"
-#include "guest/common/news.hpp"
+#include "guest/common/notices.hpp"
 #include "guest/common/object_file.hpp"
 #include "guest/common/patcher.hpp"
 #include "guest/live/interpose.hpp"

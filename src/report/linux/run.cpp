@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kMostFailureRows = 30;
 
 std::string short_place(const Verdict& verdict) {
-  const auto& location = verdict.sighting->location;
+  const auto& location = verdict.call->location;
   if (!location) return "-";
   return location->line > 0 ? describe_line(*location).substr(location->file.rfind('/') + 1)
                             : short_kernel_name(location->function, 40);
@@ -48,7 +48,7 @@ void print_failure_table(Terminal& terminal, const RunResult& run) {
   }
   if (rows.empty()) return;
   terminal.gap();
-  terminal.table({"count", "rule", "kernel", "launched at", run.played ? "on " + run.played->name : ""}, rows, "rllll");
+  terminal.table({"count", "rule", "kernel", "launched at", run.emulated ? "on " + run.emulated->name : ""}, rows, "rllll");
   if (run.failures.size() > rows.size())
     terminal.line({formatted("... and {} more", run.failures.size() - rows.size())});
   if (std::ranges::any_of(run.failures, &FailureGroup::unchecked)) {
@@ -100,7 +100,7 @@ void print_launches_by_gpu(Terminal& terminal, const std::vector<RunResult>& run
   std::vector<Spans> rows;
   std::map<std::pair<std::string, std::string>, std::size_t> positions;
   for (const RunResult& run : runs) {
-    headings.push_back(run.played->label());
+    headings.push_back(run.emulated->label());
     for (const Verdict& verdict : run.verdicts) {
       if (!verdict.scenario.launch.grid && !verdict.fails()) continue;
       const std::string launch = describe_launch(verdict.scenario.launch);
@@ -123,7 +123,7 @@ void print_launches_by_gpu(Terminal& terminal, const std::vector<RunResult>& run
 }
 
 bool lacks_line(const Verdict& verdict) {
-  const auto& location = verdict.sighting->location;
+  const auto& location = verdict.call->location;
   return verdict.fails() && verdict.is_for_author && location && location->line == 0;
 }
 
@@ -170,7 +170,7 @@ void print_run_summary(Terminal& terminal, const RunReport& report) {
   for (const auto& warning : report.warnings()) terminal.line({{"warning", Tone::kCaution}, ": " + warning});
   if (!is_brief) {
     for (const auto& note : report.gathered(&RunResult::notes)) terminal.line({"note: " + note});
-    if (report.runs.front().played) print_never_launched(terminal, report.coverage().own());
+    if (report.runs.front().emulated) print_never_launched(terminal, report.coverage().own());
   }
   if (std::ranges::any_of(report.runs,
                           [](const RunResult& run) { return std::ranges::any_of(run.verdicts, lacks_line); }))
@@ -182,11 +182,11 @@ void print_run_summary(Terminal& terminal, const RunReport& report) {
                       : outcome == Outcome::kUnknown ? Tone::kCaution
                                                      : Tone::kGood;
     Spans line{{"launchcheck: ", Tone::kStrong}};
-    if (run.played)
-      line.insert(line.end(), {formatted("dry run as {}, kernels did not run: ", run.played->label()),
+    if (run.emulated)
+      line.insert(line.end(), {formatted("dry run as {}, kernels did not run: ", run.emulated->label()),
                                {std::string(name_of(outcome)), tone},
                                ": "});
-    line.insert(line.end(), {{reason, !run.played && outcome == Outcome::kFails ? tone : Tone::kPlain}, others});
+    line.insert(line.end(), {{reason, !run.emulated && outcome == Outcome::kFails ? tone : Tone::kPlain}, others});
     terminal.line(line);
   }
 }
@@ -197,21 +197,21 @@ void write_run_json(Output& output, const RunReport& report, const std::vector<V
   write_verdicts(json.open_document(), output, verdicts);
   json.key("runs").open_array();
   for (const RunResult& run : report.runs) {
-    json.open_object().text_or_null("gpu", run.played ? run.played->name : "").field("launches", run.launches);
+    json.open_object().text_or_null("gpu", run.emulated ? run.emulated->name : "").field("launches", run.launches);
     json.field("failed_launches", run.failed_launches)
         .field("rescued_launches", run.rescued_launches)
         .field("exit_status", run.exit_status)
         .field("timed_out", run.timed_out);
     json.field("outcome", name_of(run.conclusion.outcome)).field("reason", run.conclusion.reason);
-    if (run.played) write_kept_back(json, run.kept_back);
+    if (run.emulated) write_kept_back(json, run.kept_back);
     if (run.peak_memory)
-      json.field("peak_memory", *run.peak_memory).field("memory", run.played->sizes.front().memory_bytes);
+      json.field("peak_memory", *run.peak_memory).field("memory", run.emulated->sizes.front().memory_bytes);
     for (const auto& [name, place] : {std::pair("first_read", run.first_read), std::pair("last_read", run.last_read),
                                       std::pair("first_guess", run.first_guess)}) {
       if (place) write_location(json, name, *place);
-      if (!place && run.played) json.field(name, std::nullopt);
+      if (!place && run.emulated) json.field(name, std::nullopt);
     }
-    if (run.played) json.field("unseen_libraries", std::vector(run.libraries.begin(), run.libraries.end()));
+    if (run.emulated) json.field("unseen_libraries", std::vector(run.libraries.begin(), run.libraries.end()));
     write_coverage(json, run.coverage);
     json.close_object();
     total.launches += run.launches;
@@ -219,7 +219,7 @@ void write_run_json(Output& output, const RunReport& report, const std::vector<V
     total.rescued_launches += run.rescued_launches;
     total.timed_out |= run.timed_out;
   }
-  json.close_array().field("dry", report.runs.front().played != nullptr).field("launches", total.launches);
+  json.close_array().field("dry", report.runs.front().emulated != nullptr).field("launches", total.launches);
   json.field("failed_launches", total.failed_launches)
       .field("rescued_launches", total.rescued_launches)
       .field("exit_status", report.exit_status())

@@ -85,7 +85,7 @@ void print_failure(const Verdict& verdict, Failure& failure) {
   JsonWriter json;
   const Launch& launch = verdict.scenario.launch;
   json.text_or_null("kernel", verdict.kernel).field("grid", launch.grid).field("block", launch.block);
-  json.field("dynamic_smem", launch.dynamic_smem).text_or_null("operation", verdict.sighting->operation);
+  json.field("dynamic_smem", launch.dynamic_smem).text_or_null("operation", verdict.call->operation);
   write_findings(json, verdict.findings);
   failure.fields = json.take();
 }

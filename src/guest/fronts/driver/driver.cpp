@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "guest/common/news.hpp"
+#include "guest/common/notices.hpp"
 
 namespace launchcheck::dry {
 namespace {

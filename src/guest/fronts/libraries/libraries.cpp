@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "guest/common/news.hpp"
+#include "guest/common/notices.hpp"
 #include "guest/common/patcher.hpp"
 #include "guest/common/recorder.hpp"
 #include "guest/fronts/libraries/call.hpp"
@@ -124,16 +124,16 @@ int check_library(const Function& function) {
   const bool computes = function.behaviour->need == Behaviour::Need::kKernels;
   if (library.is_supported && (library.has_computed || !computes)) return kDone;
 
-  const guest::Attempt attempt(guest::Attempt::Kind::kLoad, &library);
+  const guest::CallKey key(guest::CallKey::Kind::kLoad, &library);
   std::optional<guest::Stack> stack;
   without_lock([&] { stack.emplace(nullptr, true); });
-  protocol::LibraryUse use{guest::call_of(attempt, *stack), library.name, computes, library.is_supported};
+  protocol::LibraryUse use{guest::call_of(key, *stack), library.name, computes, library.is_supported};
   use.call.symbol = function.name;
   use.call.binary = library.file;
   const auto reply = guest::ask(use);
   if (!reply) return kDone;
   if (reply->error != kDone) {
-    guest::after_failure(attempt, nullptr);
+    guest::after_failure(key, nullptr);
     if (!guest::welcome().keeps_going) return reply->error;
   }
   library.is_supported = true;

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string_view>
 
-#include "guest/common/discretion.hpp"
+#include "guest/common/isolation.hpp"
 #include "guest/device/device.hpp"
 
 namespace launchcheck::dry {

@@ -7,7 +7,7 @@
 
 #include "guest/common/image.hpp"
 #include "guest/common/loaded_object.hpp"
-#include "guest/common/news.hpp"
+#include "guest/common/notices.hpp"
 #include "guest/common/recorder.hpp"
 #include "guest/fronts/shared/process.hpp"
 #include "schema/cuda_codes.hpp"
@@ -15,7 +15,7 @@
 namespace launchcheck::dry {
 namespace {
 
-using guest::Attempt;
+using guest::CallKey;
 
 bool in_driver_call() { return calling_api != nullptr && calling_api->is_driver; }
 int calling_runtime() { return in_driver_call() ? 0 : runtime_version; }
@@ -50,11 +50,11 @@ class RemoteJudge final : public Judge {
   }
 
   Status opt_in_failed(Kernel& kernel, int bytes) override {
-    return judge_call(guest::opt_in_attempt(&kernel, abi::kMaxDynamicSmem, bytes).value(), &kernel, kOk, false).status;
+    return judge_call(guest::opt_in_key(&kernel, abi::kMaxDynamicSmem, bytes).value(), &kernel, kOk, false).status;
   }
 
   Status load_failed(Kernel& kernel, Status refusal) override {
-    return judge_call({Attempt::Kind::kLoad, &kernel}, &kernel, refusal, false).status;
+    return judge_call({CallKey::Kind::kLoad, &kernel}, &kernel, refusal, false).status;
   }
 
   std::optional<protocol::KernelFigures> figures(Kernel& kernel, protocol::KernelQuery query) override {
@@ -78,17 +78,17 @@ class RemoteJudge final : public Judge {
   }
 
   void memory_refused(const void* destination, std::size_t bytes, std::size_t bytes_in_use) override {
-    guest::discreetly([&] {
+    guest::isolated([&] {
       const guest::Stack stack = own_stack();
       protocol::Ledger* ledger = guest::joined_ledger();
-      const std::pair key(stack.hash(), bytes);
-      if (!refused_allocations_.contains(key)) {
+      const std::pair stored(stack.hash(), bytes);
+      if (!refused_allocations_.contains(stored)) {
         const auto reply = guest::ask(protocol::OutOfMemory{getpid(), stack.site(), bytes, bytes_in_use});
         if (!reply || ledger == nullptr) return;
-        refused_allocations_[key] = &ledger->counters[reply->id];
+        refused_allocations_[stored] = &ledger->counters[reply->id];
       }
-      protocol::bump(refused_allocations_[key]->count);
-      shortages_.push_back({destination, guest::callers_of_owner(destination), bytes, refused_allocations_[key]});
+      protocol::bump(refused_allocations_[stored]->count);
+      shortages_.push_back({destination, guest::callers_of_owner(destination), bytes, refused_allocations_[stored]});
     });
   }
 
@@ -127,7 +127,7 @@ class RemoteJudge final : public Judge {
       return known.emplace(kNoGpu);
     }
     std::optional<protocol::Reply> reply;
-    guest::discreetly([&] { reply = guest::ask(protocol::Start{getpid(), own_stack().site(), calling_runtime()}); });
+    guest::isolated([&] { reply = guest::ask(protocol::Start{getpid(), own_stack().site(), calling_runtime()}); });
     return known.emplace(status_of(reply.value_or(protocol::Reply{}).error));
   }
 
@@ -158,38 +158,38 @@ class RemoteJudge final : public Judge {
     bool was_fetched = false;
   };
 
-  static LaunchReply judge_call(Attempt attempt, Kernel* kernel, Status refusal, bool chevrons) {
-    attempt.through_driver = in_driver_call();
-    if (refusal) attempt.error = calling_api->code_of(refusal.fault);
+  static LaunchReply judge_call(CallKey key, Kernel* kernel, Status refusal, bool chevrons) {
+    key.through_driver = in_driver_call();
+    if (refusal) key.error = calling_api->code_of(refusal.fault);
     if (kernel != nullptr) {
-      attempt.function = kernel;
-      attempt.epoch = modules().settings(*kernel).epoch + (memory().use().stack_shrinkings << 20);
+      key.function = kernel;
+      key.epoch = modules().settings(*kernel).epoch + (memory().use().stack_shrinkings << 20);
     }
     std::size_t stack = 0;
-    guest::Remembered outcome = guest::count_again(attempt);
+    guest::Remembered outcome = guest::count_again(key);
     if (outcome.counter == nullptr)
-      guest::discreetly([&] { outcome = ask_about(attempt, kernel, refusal, chevrons, stack); });
+      guest::isolated([&] { outcome = ask_about(key, kernel, refusal, chevrons, stack); });
     if (outcome.error == kSuccess) return {kOk, stack};
-    guest::after_failure(attempt, outcome.counter);
+    guest::after_failure(key, outcome.counter);
     return {guest::welcome().keeps_going ? kOk : status_of(outcome.error)};
   }
 
   /// A success is remembered wherever it is made, a failure for each call site, and a lack of memory while it lasts.
-  static guest::Remembered ask_about(const Attempt& attempt, Kernel* kernel, Status refusal, bool chevrons,
+  static guest::Remembered ask_about(const CallKey& key, Kernel* kernel, Status refusal, bool chevrons,
                                      std::size_t& stack_bytes) {
     const Launch attributes = kernel != nullptr ? modules().settings(*kernel).as_asked() : Launch{};
-    const guest::Stack stack = own_stack(kernel != nullptr ? kernel->host_function : attempt.function);
+    const guest::Stack stack = own_stack(kernel != nullptr ? kernel->host_function : key.function);
     const MemoryUse& use = memory().use();
-    Attempt at_site = attempt;
+    CallKey at_site = key;
     at_site.site = stack.hash();
-    Attempt as_filled = at_site;
+    CallKey as_filled = at_site;
     as_filled.site += use.bytes;
-    for (const Attempt& key : {as_filled, at_site, attempt}) {
-      if (const auto known = guest::count_again(key); known.counter != nullptr) return known;
+    for (const CallKey& stored : {as_filled, at_site, key}) {
+      if (const auto known = guest::count_again(stored); known.counter != nullptr) return known;
     }
-    protocol::KernelCall question{.call = guest::call_of(attempt, stack, attributes),
+    protocol::KernelCall question{.call = guest::call_of(key, stack, attributes),
                                   .runtime = calling_runtime(),
-                                  .refusal = attempt.error,
+                                  .refusal = key.error,
                                   .reason = refusal.reason != nullptr ? refusal.reason : "",
                                   .bytes_beside_stacks = use.bytes - use.bytes_for_stacks};
     question.call.chevrons = chevrons;
@@ -202,10 +202,10 @@ class RemoteJudge final : public Judge {
       question.code = number_of(module);
     }
     const auto reply = kernel == nullptr || question.code ? guest::ask(question) : std::nullopt;
-    if (!reply) return {.error = attempt.error};
+    if (!reply) return {.error = key.error};
     stack_bytes = reply->stack;
-    const Attempt& key = reply->error == kOutOfMemory ? as_filled : reply->error != kSuccess ? at_site : attempt;
-    return guest::count_first(key, reply->id, reply->error);
+    const CallKey& stored = reply->error == kOutOfMemory ? as_filled : reply->error != kSuccess ? at_site : key;
+    return guest::count_first(stored, reply->id, reply->error);
   }
 
   std::optional<Status> usable_[2];  ///< by the runtime, and by the driver API
@@ -240,7 +240,7 @@ void end_call(std::string_view function, Status status, int code) {
   const Contents::Reads reads = memory().contents.take_reads();
   const bool broke_capture = streams().take_new_break();
   if (!reads.any && !broke_capture && status.reason == nullptr) return;
-  guest::discreetly([&] {
+  guest::isolated([&] {
     if (reads.any) remote_judge().report_reads(reads);
     const std::string reason = status.reason != nullptr ? status.reason : "";
     if (status == kNotEmulated) {
@@ -252,11 +252,11 @@ void end_call(std::string_view function, Status status, int code) {
 }
 
 void report_guessed_shape() {
-  guest::discreetly([] { remote_judge().report_reads({true, true}, true); });
+  guest::isolated([] { remote_judge().report_reads({true, true}, true); });
 }
 
 void report_device_assert(const std::string& message) {
-  guest::discreetly([&] {
+  guest::isolated([&] {
     const auto reply = guest::ask(protocol::DeviceAssert{getpid(), own_stack().site(), message});
     if (protocol::Ledger* ledger = guest::joined_ledger(); reply && ledger != nullptr)
       protocol::bump(ledger->counters[reply->id].count);

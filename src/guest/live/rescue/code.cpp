@@ -51,7 +51,7 @@ bool copy_attributes(const void* function, const void* copy) {
 
 }  // namespace
 
-const void* admit(ModuleSource& source, bool is_library) {
+const void* code_to_load(ModuleSource& source, bool is_library) {
   source.image_lasts = is_runtime_image(source.image) && object_holding(source.image);
   const auto device = current_real_device();
   if (!device || (source.image == nullptr && source.path.empty())) return nullptr;

@@ -8,7 +8,7 @@ namespace launchcheck::guest {
 
 /// Asks what is to be loaded for the `image` or `path` of `source`, and completes that. Returns the code to load in its
 /// place, which lasts; or null. A library is loaded for every GPU.
-const void* admit(ModuleSource& source, bool is_library);
+const void* code_to_load(ModuleSource& source, bool is_library);
 
 /// Where the code of a CUfunction or CUkernel came from.
 ModuleSource source_of_kernel(const void* handle, const void* function);

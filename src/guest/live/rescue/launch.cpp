@@ -25,23 +25,23 @@ struct KernelLimits {
   bool large_clusters = false;
   bool always_asks = false;
 
-  bool hold(const Attempt& attempt) const {
-    return !always_asks && volume_of(attempt.block) <= threads && attempt.dynamic_smem <= dynamic_smem &&
-           (large_clusters || volume_of(attempt.cluster) <= kPortableCluster);
+  bool hold(const CallKey& key) const {
+    return !always_asks && volume_of(key.block) <= threads && key.dynamic_smem <= dynamic_smem &&
+           (large_clusters || volume_of(key.cluster) <= kPortableCluster);
   }
 };
 
-struct AttemptBytes {
-  static std::string_view of(const Attempt& attempt) {
-    return {reinterpret_cast<const char*>(&attempt), sizeof attempt};
+struct KeyBytes {
+  static std::string_view of(const CallKey& key) {
+    return {reinterpret_cast<const char*>(&key), sizeof key};
   }
-  std::size_t operator()(const Attempt& attempt) const { return std::hash<std::string_view>()(of(attempt)); }
-  bool operator()(const Attempt& left, const Attempt& right) const { return of(left) == of(right); }
+  std::size_t operator()(const CallKey& key) const { return std::hash<std::string_view>()(of(key)); }
+  bool operator()(const CallKey& left, const CallKey& right) const { return of(left) == of(right); }
 };
 
 struct Rescues {
   std::map<std::pair<std::uint64_t, const void*>, KernelLimits> limits;   ///< by context and handle
-  std::unordered_map<Attempt, Rescue, AttemptBytes, AttemptBytes> given;  ///< with the context as the site
+  std::unordered_map<CallKey, Rescue, KeyBytes, KeyBytes> given;  ///< with the context as the site
 };
 
 std::optional<KernelLimits> limits_of(const void* handle) {
@@ -57,53 +57,53 @@ std::optional<KernelLimits> limits_of(const void* handle) {
   return limits;
 }
 
-Rescue ask_for_rescue(const Attempt& attempt, void* stream, const void* function) {
-  protocol::RescueRequest request{preview(attempt, stream), code_number(attempt.function, function)};
-  for (;; request.allows_twin = false) {
+Rescue ask_for_rescue(const CallKey& key, void* stream, const void* function) {
+  protocol::RescueRequest request{preview(key, stream), code_number(key.function, function)};
+  for (;; request.allows_copy = false) {
     auto plan = ask(request);
     if (!plan) return {};
     if (plan->opt_in && raise_attribute(function, abi::kMaxDynamicSmem, *plan->opt_in)) forget_rescues();
     if (plan->allows_large_cluster && raise_attribute(function, abi::kNonPortableCluster, 1)) forget_rescues();
-    const void* copy = plan->twin ? load_copy(std::move(*plan->twin), request.launch.call.symbol, function) : nullptr;
-    if (copy != nullptr || !plan->twin || !request.allows_twin)
+    const void* copy = plan->copy ? load_copy(std::move(*plan->copy), request.launch.call.symbol, function) : nullptr;
+    if (copy != nullptr || !plan->copy || !request.allows_copy)
       return {plan->number, copy, has_raised_attribute(function) ? plan->unaided_error : kSuccess};
   }
 }
 
 /// No lock is held across a call of the driver, so two threads may do the same work; each step can be repeated.
-Rescue find_rescue(const Attempt& attempt, void* stream, bool is_sound) {
-  Attempt key = attempt;
-  key.site = context_number();
+Rescue find_rescue(const CallKey& key, void* stream, bool is_sound) {
+  CallKey stored = key;
+  stored.site = context_number();
   std::unique_lock held(guest_lock());
   Rescues& rescues = lasting_state<Rescues>();
-  const auto known = rescues.limits.find({key.site, attempt.function});
+  const auto known = rescues.limits.find({stored.site, key.function});
   auto limits = known != rescues.limits.end() ? std::optional(known->second) : std::nullopt;
-  if (limits && limits->hold(attempt)) return {};
-  if (const auto given = rescues.given.find(key); given != rescues.given.end()) return given->second;
-  if (!limits && !is_sound && module_of(attempt.function) == nullptr) return {};
+  if (limits && limits->hold(key)) return {};
+  if (const auto given = rescues.given.find(stored); given != rescues.given.end()) return given->second;
+  if (!limits && !is_sound && module_of(key.function) == nullptr) return {};
   const std::uint32_t version = rescues_version;
   held.unlock();
 
   constexpr int kRelaxedCapture = 2;
   int capture_mode = kRelaxedCapture;
   const bool is_relaxed = ask_driver("cuThreadExchangeStreamCaptureMode", &capture_mode);
-  if (!limits) limits = limits_of(attempt.function);
-  const Rescue rescue = limits && !limits->hold(attempt) ? ask_for_rescue(attempt, stream, limits->function) : Rescue{};
+  if (!limits) limits = limits_of(key.function);
+  const Rescue rescue = limits && !limits->hold(key) ? ask_for_rescue(key, stream, limits->function) : Rescue{};
   if (is_relaxed) ask_driver("cuThreadExchangeStreamCaptureMode", &capture_mode);
 
   held.lock();
   if (!limits || version != rescues_version) return rescue;
-  rescues.limits.try_emplace({key.site, attempt.function}, *limits);
+  rescues.limits.try_emplace({stored.site, key.function}, *limits);
   if (rescues.given.size() >= protocol::kMostLaunches) rescues.given.clear();
-  if (rescue.plan) rescues.given.try_emplace(key, rescue);
+  if (rescue.plan) rescues.given.try_emplace(stored, rescue);
   return rescue;
 }
 
 }  // namespace
 
-Rescue rescue_for(const Attempt& attempt, void* stream, bool is_sound) {
+Rescue rescue_for(const CallKey& key, void* stream, bool is_sound) {
   Rescue rescue;
-  if (is_rescuing()) discreetly([&] { rescue = find_rescue(attempt, stream, is_sound); });
+  if (is_rescuing()) isolated([&] { rescue = find_rescue(key, stream, is_sound); });
   return rescue;
 }
 

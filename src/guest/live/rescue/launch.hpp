@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "guest/common/attempt.hpp"
+#include "guest/common/call_key.hpp"
 
 namespace launchcheck::guest {
 
@@ -20,7 +20,7 @@ inline constinit std::atomic<std::uint32_t> rescues_version = 1;
 
 /// Under `--rescue`, makes the launch fit if it would fail and can be cured. Unless `is_sound`, the driver is asked
 /// only about a handle that it was seen to give out.
-Rescue rescue_for(const Attempt& attempt, void* stream, bool is_sound);
+Rescue rescue_for(const CallKey& key, void* stream, bool is_sound);
 
 /// Handles or attributes have changed.
 void forget_rescues();

@@ -1,0 +1,111 @@
+#include "loaded/library_judge.hpp"
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "compat/code_survey.hpp"
+#include "files/guard.hpp"
+#include "model/check.hpp"
+#include "schema/nvidia_libraries.hpp"
+#include "loaded/library_table.hpp"
+
+namespace launchcheck {
+namespace {
+
+std::vector<SurveyedFile> surveyed(const std::string& file, std::string& trouble) {
+  try {
+    Warnings unused;
+    std::vector<SetAside> none;
+    auto groups = survey_code({read_input(as_program_sees(file))}, none, unused);
+    if (!groups.empty()) return std::move(groups.front());
+  } catch (const Error& error) {
+    if (trouble.empty()) trouble = error.what();
+  }
+  return {};
+}
+
+/// libcudnn.so.9 has no code of its own, and opens the libcudnn_*.so.9 beside it.
+std::vector<SurveyedFile> files_with_code(const std::filesystem::path& library, std::string& trouble) {
+  std::vector<SurveyedFile> files = surveyed(library, trouble);
+  const std::string name = library.filename();
+  const std::string version = name.substr(std::min(name.find('.'), name.size()));
+  if (!files.empty() || !is_nvidia_library(name)) return files;
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(library.parent_path(), missing)) {
+    const std::string other = entry.path().filename();
+    if (other.starts_with(name.substr(0, name.find_first_of("._")) + "_") && other.ends_with(version))
+      std::ranges::move(surveyed(entry.path(), trouble), std::back_inserter(files));
+  }
+  return files;
+}
+
+/// Empty if some of the code that the file has for all GPUs runs on this one.
+std::optional<Verdict> failure_of(const SurveyedFile& file, Scenario scenario) {
+  const bool is_piecemeal = std::ranges::all_of(file.families, &ModuleFamily::specialised);
+  std::optional<Verdict> failure;
+  // Where some code suits the GPU, it is that code's trouble with the driver that counts.
+  const auto weight = [](const Verdict& verdict) {
+    return std::pair(verdict.cause() != Rule::kNoImage, verdict.scenario.kernel->builds.size());
+  };
+  for (const ModuleFamily& family : file.families) {
+    if (family.specialised && !is_piecemeal) continue;
+    scenario.kernel = family.model;
+    Verdict verdict = check(scenario);
+    if (!verdict.fails()) return std::nullopt;
+    if (!failure || weight(verdict) > weight(*failure)) failure = std::move(verdict);
+  }
+  return failure;
+}
+
+/// Nobody can rebuild these libraries, and the program gets their status and not CUDA's error.
+void speak_of_library(const VendorLibrary& library, const std::string& file, int status, Verdict& verdict) {
+  std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity != Severity::kError; });
+  for (Finding& finding : verdict.findings) {
+    finding.notes = {
+        formatted("the code is {}'s, in {}; the library's status for this is {}", library.name, file, status)};
+    for (Fix& fix : finding.fixes) {
+      if (fix.remedy != Remedy::kAddTarget && fix.remedy != Remedy::kAddTargetWithOlderToolkit) continue;
+      fix.remedy = fix.remedy == Remedy::kAddTarget ? Remedy::kNewerLibrary : Remedy::kOlderLibrary;
+      fix.safe = false;
+    }
+  }
+  verdict.thresholds.clear();
+  verdict.conditions.clear();
+}
+
+LibraryJudge::Judgement judge_file(const VendorLibrary& library, const std::string& path, const Scenario& target) {
+  std::string trouble;
+  const auto files = files_with_code(path, trouble);
+  if (files.empty()) {
+    return {.doubt = formatted("whether {} supports this GPU is not known: {}", library.name,
+                               trouble.empty() ? path + " has no image that can be read" : trouble)};
+  }
+  std::vector<Verdict> failures;
+  for (const SurveyedFile& file : files) {
+    if (auto failure = failure_of(file, target)) failures.push_back(std::move(*failure));
+  }
+  // One part may be only for the newest GPUs, and another may keep some code for those that were dropped.
+  if (failures.size() * 2 <= files.size()) return {};
+  Verdict& verdict = failures.front();
+  const int status = verdict.cause() == Rule::kNoImage ? library.gpu_error : library.driver_error;
+  speak_of_library(library, path, status, verdict);
+  return {std::move(verdict), status};
+}
+
+}  // namespace
+
+LibraryJudge::Judgement LibraryJudge::judge(const protocol::LibraryUse& use) {
+  auto known = by_file_.find({use.call.binary, use.library});
+  if (known == by_file_.end()) {
+    known = by_file_
+                .emplace(std::pair(use.call.binary, use.library),
+                         judge_file(vendor_library(use.library), use.call.binary, target_))
+                .first;
+  }
+  Judgement judgement = known->second;
+  if (judgement.failure) judgement.failure->symbol = judgement.failure->kernel = use.call.symbol;
+  return judgement;
+}
+
+}  // namespace launchcheck
