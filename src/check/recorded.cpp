@@ -94,7 +94,7 @@ std::shared_ptr<CallRecord> call_record_in(const LaunchTable& table, const CsvRe
                     .recorded_on = arch};
   if (!cell("file").empty()) {
     record.location = {std::string(cell("file")), static_cast<int>(number("line", 0, INT32_MAX)),
-                         std::string(cell("function")), static_cast<int>(number("column", 0, INT32_MAX))};
+                       std::string(cell("function")), static_cast<int>(number("column", 0, INT32_MAX))};
   }
   return std::make_shared<CallRecord>(std::move(record));
 }

@@ -133,7 +133,7 @@ api::Verdict check_live(const LiveFacts& facts) {
   Verdict verdict = check(scenario_in(facts, *arch));
   if (may_fix_its_block(facts)) doubt_the_block(facts, verdict);
   verdict.call.emplace();
-  if (facts.error) adopt_outcome({.error = *facts.error}, verdict);
+  if (facts.error) verdict = as_observed(std::move(verdict), {.error = *facts.error});
   verdict.call->location = facts.location;
 
   const auto cause = verdict.cause();

@@ -42,7 +42,26 @@ std::int64_t occupancy_figure(const protocol::KernelQuery& query, const Situatio
   return safe_cooperative_grid(at).value_or(0) / std::max<std::int64_t>(at.cluster().value_or(Dim3{}).volume(), 1);
 }
 
-std::string in_mebibytes(std::uint64_t bytes) { return formatted("{} MiB", (bytes >> 20) + (bytes % (1 << 20) != 0)); }
+/// For a call that the device refuses whatever its size.
+Verdict as_refused(Verdict verdict, const protocol::KernelCall& question) {
+  std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
+  verdict.launches = false;
+  verdict.errors = {question.refusal, question.runtime == 0 ? std::optional(question.refusal) : std::nullopt};
+  verdict.blocks_per_sm = 0;
+  verdict.occupancy = 0;
+  if (question.call.kind == protocol::Call::Kind::kLoad) {
+    verdict.findings = {{Rule::kNoImage, Severity::kError,
+                         formatted("{} is no cubin, PTX or fat binary that can be loaded",
+                                   question.call.binary.empty() ? "the module" : question.call.binary)}};
+  } else if (question.code) {
+    verdict.call = {.remark = question.reason.empty()
+                                  ? "this error is about the call or its stream, not the size of the launch"
+                                  : question.reason};
+  } else {
+    verdict.findings = {no_kernel_finding()};
+  }
+  return verdict;
+}
 
 }  // namespace
 
@@ -74,33 +93,8 @@ Verdict DryJudge::judge(const protocol::KernelCall& question) {
   if (!verdict.fails() && verdict.resources.stack > protocol::kDefaultStack) {
     if (Verdict short_of_memory = check(as_filled); short_of_memory.fails()) verdict = std::move(short_of_memory);
   }
-  if (question.refusal != kSuccess) {
-    std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
-    verdict.launches = false;
-    verdict.errors = {question.refusal, question.runtime == 0 ? std::optional(question.refusal) : std::nullopt};
-    verdict.blocks_per_sm = 0;
-    verdict.occupancy = 0;
-    if (call.kind == protocol::Call::Kind::kLoad) {
-      verdict.findings = {{Rule::kNoImage, Severity::kError,
-                           formatted("{} is no cubin, PTX or fat binary that can be loaded",
-                                     call.binary.empty() ? "the module" : call.binary)}};
-    } else if (question.code) {
-      verdict.call = {.remark = question.reason.empty()
-                                        ? "this error is about the call or its stream, not the size of the launch"
-                                        : question.reason};
-    } else {
-      verdict.findings = {no_kernel_finding()};
-    }
-  }
+  if (question.refusal != kSuccess) return as_refused(std::move(verdict), question);
   return verdict;
-}
-
-Verdict DryJudge::judge(const protocol::OutOfMemory& allocation) const {
-  const auto size = static_cast<std::uint64_t>(target_.gpu->sizes.front().memory_bytes.value_or(0));
-  Finding finding{Rule::kDeviceMemory, Severity::kError,
-                  formatted("an allocation of {} does not fit: the GPU has {}, and the program holds {} of it",
-                            in_mebibytes(allocation.bytes), in_mebibytes(size), in_mebibytes(allocation.bytes_in_use))};
-  return {.scenario = target_, .launches = false, .errors = {kOutOfMemory, kOutOfMemory}, .findings = {finding}};
 }
 
 std::optional<Verdict> DryJudge::judge(const protocol::Start& start) const {

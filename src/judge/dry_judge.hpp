@@ -1,20 +1,19 @@
 #pragma once
 
-#include "model/verdict.hpp"
-#include "loaded/loaded_code.hpp"
+#include <map>
+
+#include "judge/program.hpp"
 
 namespace launchcheck {
 
 /// The GPU of a dry run. What the program is told and what the report says are one verdict.
 class DryJudge {
  public:
-  DryJudge(Scenario target, LoadedCode& code) : target_(std::move(target)), code_(code) {}
+  DryJudge(Scenario target, ProgramCode& code) : target_(std::move(target)), code_(code) {}
 
-  Capability gpu() const { return target_.gpu->arch.capability; }
   Verdict judge(const protocol::KernelCall& question);
   /// Empty unless the driver is too old for the runtime.
   std::optional<Verdict> judge(const protocol::Start& start) const;
-  Verdict judge(const protocol::OutOfMemory& allocation) const;
   protocol::KernelFigures figures(const protocol::KernelQuery& query);
 
   /// The error that the call returns.
@@ -24,7 +23,7 @@ class DryJudge {
   KernelHandle kernel(std::uint32_t code, const std::string& symbol, int runtime, const Launch& launch);
 
   Scenario target_;
-  LoadedCode& code_;
+  ProgramCode& code_;
   std::map<std::tuple<std::uint32_t, std::string, int, bool>, KernelHandle> kernels_;
 };
 

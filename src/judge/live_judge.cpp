@@ -1,9 +1,11 @@
 #include "judge/live_judge.hpp"
 
+#include "check/binaries.hpp"
 #include "check/recorded.hpp"
 #include "hardware/cuda_errors.hpp"
+#include "judge/sequels.hpp"
 #include "model/check.hpp"
-#include "toolkit/local_gpus.hpp"
+#include "model/observed.hpp"
 
 namespace launchcheck {
 namespace {
@@ -51,43 +53,6 @@ KernelHandle kernel_as_seen(const protocol::Observation& seen, const Scenario& s
 
 }  // namespace
 
-const Scenario& LiveJudge::target_of(const protocol::RealDevice& device) {
-  const auto [entry, is_new] = targets_.try_emplace({device.name, device.sm_count, device.memory, device.driver_file});
-  if (is_new) {
-    entry->second = {.gpu = reported_gpu(device.name, {device.sm}, {device.sm_count, device.memory}),
-                     .driver = driver_version(device.driver_file, device.cuda)};
-  }
-  return entry->second;
-}
-
-Binaries& LiveJudge::binaries_for(const protocol::Call& call) {
-  return binaries_.try_emplace(call.launch.force_ptx_jit, call.launch.force_ptx_jit).first->second;
-}
-
-Module LiveJudge::module_of(const protocol::Observation& seen, Capability gpu) {
-  const protocol::Call& call = seen.call;
-  if (!seen.image.empty()) return code_.whole(code_.add({call.binary, seen.image})).module;
-  Module module;
-  const KernelSet* set = binaries_for(call).open(call.binary, {gpu});
-  if (const KernelHandle kernel = set != nullptr ? same_kernel_in(*set, call.symbol) : nullptr) {
-    for (const Build& build : kernel->builds) module.images.push_back(set->image_of(*kernel, build));
-  }
-  return module;
-}
-
-KernelHandle LiveJudge::built_kernel(const protocol::Observation& seen, Capability gpu) {
-  const protocol::Call& call = seen.call;
-  if (call.symbol.empty() && call.kind != protocol::Call::Kind::kLoad) return nullptr;
-  const bool estimates = !seen.resources.regs && !code_did_not_load(seen.error());
-  const bool forces_jit = call.launch.force_ptx_jit;
-  if (!seen.image.empty())
-    return code_.kernel(code_.add({call.binary, seen.image}), call.symbol, gpu, estimates, forces_jit);
-  Binaries& binaries = binaries_for(call);
-  KernelHandle built = binaries.kernel(call.binary, call.symbol, {gpu});
-  if (built->compiled && estimates) binaries.open(call.binary, {gpu})->estimate({built});
-  return built;
-}
-
 void LiveJudge::add_opt_in(const protocol::Observation& seen, Scenario& scenario) {
   const std::pair kernel(seen.call.process, seen.call.symbol);
   const auto& limit = seen.max_dynamic_smem;
@@ -107,7 +72,7 @@ void LiveJudge::add_opt_in(const protocol::Observation& seen, Scenario& scenario
 }
 
 Scenario LiveJudge::scenario_of(const protocol::Observation& seen) {
-  Scenario scenario = seen.device ? target_of(*seen.device) : Scenario{};
+  Scenario scenario = seen.device ? code_.target_of(*seen.device) : Scenario{};
   scenario.launch = seen.call.launch;
   if (scenario.gpu) add_opt_in(seen, scenario);
   return scenario;
@@ -117,8 +82,8 @@ std::optional<Verdict> LiveJudge::predict(const protocol::RescueRequest& request
   Scenario scenario = scenario_of(request.launch);
   if (!scenario.gpu) return std::nullopt;
   const KernelHandle built = request.code
-                                 ? code_.kernel(*request.code, request.launch.call.symbol, scenario.gpu->arch.capability,
-                                                false, scenario.launch.force_ptx_jit)
+                                 ? code_.kernel(*request.code, request.launch.call.symbol,
+                                                scenario.gpu->arch.capability, false, scenario.launch.force_ptx_jit)
                                  : nullptr;
   scenario.kernel = kernel_as_seen(request.launch, scenario, built);
   return check(scenario);
@@ -131,22 +96,15 @@ std::optional<Verdict> LiveJudge::explain(const protocol::Observation& seen) {
 
   // Reading a large library takes seconds, so a launch that works is first judged from the driver's numbers alone.
   const bool failed = is_launch_error(seen.error());
-  scenario.kernel = kernel_as_seen(seen, scenario, failed ? built_kernel(seen, gpu) : nullptr);
-  Verdict verdict = check(scenario);
-  if (!failed && verdict.fails()) {
-    scenario.kernel = kernel_as_seen(seen, scenario, built_kernel(seen, gpu));
-    verdict = check(scenario);
+  scenario.kernel = kernel_as_seen(seen, scenario, failed ? code_.kernel_of(seen, gpu) : nullptr);
+  Verdict predicted = check(scenario);
+  if (!failed && predicted.fails()) {
+    scenario.kernel = kernel_as_seen(seen, scenario, code_.kernel_of(seen, gpu));
+    predicted = check(scenario);
   }
-  if (awaits_graph(seen, verdict)) {
-    verdict.call = {.remark =
-                            "CUDA takes this into a graph, and gives the error only when the graph is instantiated"};
-    verdict.launches.reset();
-  } else {
-    adopt_outcome(
-        {seen.error(), seen.driver_error, seen.call.kind == protocol::Call::Kind::kOptIn, launched_no_kernel(seen)},
-        verdict);
-  }
-  return verdict;
+  if (awaits_graph(seen, predicted)) return as_graph_node(std::move(predicted));
+  return as_observed(std::move(predicted), {seen.error(), seen.driver_error,
+                                            seen.call.kind == protocol::Call::Kind::kOptIn, launched_no_kernel(seen)});
 }
 
 }  // namespace launchcheck

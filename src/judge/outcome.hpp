@@ -28,7 +28,7 @@ struct Conclusion {
   Outcome outcome = Outcome::kPasses;
   std::string reason;
   std::optional<int> passed_on_status;  ///< the program's, if that is to be launchcheck's
-  std::string ending;  ///< the last clause of `reason`, if that tells more than what was launched
+  std::string ending;                   ///< the last clause of `reason`, if that tells more than what was launched
 };
 
 Conclusion conclusion_of(const RunResult& run, const RunStandard& standard);

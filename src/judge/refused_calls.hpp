@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "locate/call_site.hpp"
+#include "locate/locator.hpp"
 
 namespace launchcheck {
 
@@ -11,17 +11,20 @@ namespace launchcheck {
 /// This remembers each process's last such call, so that those launches can name it.
 class RefusedCalls {
  public:
+  explicit RefusedCalls(Locator& locator) : locator_(locator) {}
+
   /// Returns a warning that names the call and its line.
   std::string add(const protocol::RefusedCall& refused);
-  /// Takes each launch. One that fails for a broken capture is given its cause, and any other failure may be a cause.
-  void name_cause(const protocol::Call& call, int error, Verdict& verdict);
+
+  /// Takes each launch, as any that fails may be a cause. Empty unless this one fails for a broken capture.
+  std::string cause_of(const protocol::Call& call, int error);
 
  private:
   /// "`cudaMalloc` at app.cu:12"
   std::string describe(const protocol::RefusedCall& refused);
 
+  Locator& locator_;
   std::map<int, protocol::RefusedCall> last_by_process_;
-  CallSites call_sites_;
 };
 
 }  // namespace launchcheck

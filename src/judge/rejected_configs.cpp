@@ -54,10 +54,9 @@ std::string first_configurations(std::vector<std::string> needs) {
 }  // namespace
 
 void RejectedConfigs::add(const protocol::RejectedConfig& config, GpuHandle gpu, CallRecord record,
-                   const LaunchCount& launches) {
+                          const LaunchCount& launches) {
   const auto has_its_numbers = [&](const Rejected& known) {
-    return known.what.process == config.process && known.what.need == config.need &&
-           known.what.limit == config.limit;
+    return known.what.process == config.process && known.what.need == config.need && known.what.limit == config.limit;
   };
   if (config.ends_process) {
     const auto latest = std::find_if(rejected_.rbegin(), rejected_.rend(), has_its_numbers);
@@ -116,7 +115,7 @@ std::string RejectedConfigs::note_on(const Group& of_one_kernel) {
   const auto& line = first.call.location;
   return formatted("{} {} of `{}`{}{}, which {} {}",
                    std::ranges::all_of(of_one_kernel, &Rejected::by_autotuner) ? "the autotuner skipped"
-                                                                              : "the program went on without",
+                                                                               : "the program went on without",
                    counted(std::ssize(needs), "Triton configuration"), first.what.kernel,
                    first.gpu ? " on " + first.gpu->label() : "",
                    line ? formatted(" at {}:{}", line->file, line->line) : "", needs.size() == 1 ? "needs" : "need",
@@ -125,7 +124,8 @@ std::string RejectedConfigs::note_on(const Group& of_one_kernel) {
 
 RejectedConfigs::Outcome RejectedConfigs::settle(bool program_failed, const LaunchCount& launches) const {
   std::map<std::pair<std::string, std::optional<SourceLocation>>, Group> by_line;
-  for (const Rejected& rejected : rejected_) by_line[{rejected.what.kernel, rejected.call.location}].push_back(&rejected);
+  for (const Rejected& rejected : rejected_)
+    by_line[{rejected.what.kernel, rejected.call.location}].push_back(&rejected);
   const auto fails = [&](const Rejected* rejected) {
     return rejected->what.ends_process ||
            (program_failed && launches(rejected->what.process, rejected->successor()) == rejected->launches_before);

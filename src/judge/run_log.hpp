@@ -1,25 +1,33 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <set>
 
 #include "advice/wording.hpp"
-#include "protocol/channel.hpp"
-#include "locate/call_site.hpp"
 #include "judge/rejected_configs.hpp"
 #include "judge/run_report.hpp"
+#include "locate/locator.hpp"
+#include "protocol/channel.hpp"
 
 namespace launchcheck {
+
+/// How a run's verdicts are to be told.
+struct Reporting {
+  /// Good launches get their source lines only if this is set, as that reads debug information.
+  bool locates_all = false;
+  const Asker* asker = nullptr;  ///< null if each call is to tell
+  /// Gets each failure, refused opt-in or disagreement when it is first seen.
+  std::function<void(const Verdict&)> on_trouble;
+  /// A failure in words, for a program that asks.
+  std::function<std::string(const Verdict&)> describe;
+};
 
 /// Gathers the distinct calls of all of a program's processes.
 class RunLog {
  public:
-  /// The parameters are as in Watch.
-  RunLog(bool locates_all, std::function<void(const Verdict&)> on_trouble,
-         std::function<std::string(const Verdict&)> describe)
-      : locates_all_(locates_all), on_trouble_(std::move(on_trouble)), describe_(std::move(describe)) {}
-
-  void set_asker(const Asker* asker) { asker_ = asker; }
+  RunLog(Reporting reporting, Locator& locator, const protocol::Ledger& ledger)
+      : reporting_(std::move(reporting)), locator_(locator), ledger_(ledger) {}
 
   void add(const protocol::Notice& notice);
   void add(const protocol::Registration& registration) { result_.coverage.add(registration); }
@@ -29,23 +37,34 @@ class RunLog {
   void add(const protocol::Call& call, std::uint32_t id, int error, std::optional<Verdict> verdict);
 
   /// `gpu` is null if the guest could not tell it.
-  void add(const protocol::RejectedConfig& config, GpuHandle gpu, const protocol::Ledger& ledger);
+  void add(const protocol::RejectedConfig& config, GpuHandle gpu);
 
   void add_library(const std::string& name) { result_.libraries.insert(name); }
 
   void warn(const std::string& warning) { result_.warn(warning); }
 
   /// Answers a FailureQuery. A process that never asks counts for whichever asks next, as a test's child does.
-  std::string new_failures(int process, const protocol::Ledger& ledger);
+  std::string new_failures(int process);
 
   /// Starts afresh, for a run that is cut into parts.
-  RunResult finish(const protocol::Ledger& ledger, bool program_failed);
+  RunResult finish(bool program_failed);
 
  private:
-  struct Source {
+  /// A verdict as it was made, and what the rest of the run adds to it.
+  struct Entry {
+    const Verdict verdict;
+    std::int64_t count = 0;
+    std::optional<int> graph_error;
+    std::optional<bool> was_fetched;  ///< of a failed `<<<>>>` launch
+    std::optional<bool> recovered;    ///< of a refused allocation
+
+    Verdict reported() const;
+  };
+  /// A call of one process, whose repeats the ledger counts under `id`.
+  struct CountedCall {
     std::uint32_t id;
     int process;
-    std::optional<std::size_t> verdict;
+    Entry* entry;  ///< null if it has no verdict
     protocol::Call::Kind kind;
     bool is_launch;
     bool failed;
@@ -59,21 +78,20 @@ class RunLog {
   static Identity identity_of(const protocol::Call& call, int error, const Verdict& verdict);
   void announce(const Verdict& verdict);
   void blame_graph_nodes(int process, int error);
-  void count_calls(const protocol::Ledger& ledger);
-  RejectedConfigs::LaunchCount launch_count(const protocol::Ledger& ledger) const;
-  void settle_configs(const protocol::Ledger& ledger, bool program_failed);
+  void count_calls();
+  RejectedConfigs::LaunchCount launch_count() const;
+  void settle_configs(bool program_failed);
   void group_failures();
 
-  bool locates_all_;
-  std::function<void(const Verdict&)> on_trouble_;
-  std::function<std::string(const Verdict&)> describe_;
+  Reporting reporting_;
+  Locator& locator_;
+  const protocol::Ledger& ledger_;
   std::set<int> asking_processes_;
-  const Asker* asker_ = nullptr;
-  CallSites call_sites_;
   RejectedConfigs configs_;
   RunResult result_;
-  std::map<Identity, std::size_t> verdict_by_identity_;
-  std::vector<Source> sources_;
+  std::deque<Entry> entries_;
+  std::map<Identity, Entry*> entry_by_identity_;
+  std::vector<CountedCall> calls_;
   std::set<std::string> announced_;
   std::optional<protocol::CallSite> first_read_, last_read_, first_guess_;
 };

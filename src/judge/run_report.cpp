@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/rules/device_memory.hpp"
 #include "read/demangle.hpp"
 
 namespace launchcheck {
@@ -21,7 +22,7 @@ void note_memory(RunResult& run) {
   if (peak == 0) return;
   const std::string use = formatted("peak device memory is {} of {} on {}", memory_in_words(peak),
                                     memory_in_words(size.memory_bytes.value_or(0)), run.emulated->name);
-  if (peak > surely_usable(size)) {
+  if (nears_memory_limit(size, peak)) {
     run.warn(use +
              ", so it may run out: the driver, CUDA's context and the libraries' workspaces take their share too");
   } else {

@@ -4,9 +4,9 @@
 
 #include "check/kernel_set.hpp"
 #include "files/kept_back.hpp"
-#include "model/verdict.hpp"
 #include "judge/coverage.hpp"
 #include "judge/outcome.hpp"
+#include "model/verdict.hpp"
 
 namespace launchcheck {
 
@@ -49,7 +49,7 @@ struct RunResult {
   std::string error_tail;  ///< the end of its standard error, if that is not 0
   bool timed_out = false;
   int interruption = 0;  ///< the signal by which the user ended it
-  GpuHandle emulated;      ///< in a dry run
+  GpuHandle emulated;    ///< in a dry run
   std::optional<std::int64_t> peak_memory;
   /// Where a dry program first and last read zeros in place of a result.
   std::optional<SourceLocation> first_read, last_read;

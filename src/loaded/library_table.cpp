@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "hardware/table.hpp"
-#include "schema/nvidia_libraries.hpp"
 #include "loaded/library_headers.hpp"
+#include "schema/nvidia_libraries.hpp"
 
 namespace launchcheck {
 namespace {

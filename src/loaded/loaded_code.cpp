@@ -1,13 +1,35 @@
 #include "loaded/loaded_code.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "files/guard.hpp"
+#include "model/observed.hpp"
 #include "read/binary/cubin.hpp"
 #include "read/binary/variables.hpp"
+#include "read/demangle.hpp"
 #include "read/text/ptx.hpp"
-#include "loaded/parameters.hpp"
+#include "toolkit/local_gpus.hpp"
 
 namespace launchcheck {
+namespace {
+
+/// A kernel's parameters, each with the part of it through which its signature allows writing.
+std::vector<protocol::Parameter> parameters_of(const KernelEntry& kernel) {
+  const std::string signature = demangle(kernel.symbol);
+  auto types = parameter_types(signature);
+  if (types.size() != kernel.parameters.size()) types.assign(kernel.parameters.size(), "");
+  std::vector<protocol::Parameter> parameters;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const auto [offset, bytes] = kernel.parameters[i];
+    const bool only_reads = types[i].ends_with(" const*") || types[i].ends_with(" const* restrict");
+    // PyTorch's elementwise kernels take their one output first, and then their inputs.
+    const bool writes_first = types[i].starts_with("std::array<char*, ") && contains(signature, "elementwise_kernel<");
+    parameters.push_back({offset, bytes, only_reads ? 0 : writes_first ? std::uint32_t{sizeof(char*)} : bytes});
+  }
+  return parameters;
+}
+
+}  // namespace
 
 std::uint32_t LoadedCode::add(protocol::Code code) {
   const auto [entry, is_new] =
@@ -99,6 +121,42 @@ protocol::InitialValue LoadedCode::initial_value(const protocol::VariableQuery& 
   } catch (const Error&) {
     return {};
   }
+}
+
+Scenario LoadedCode::target_of(const protocol::RealDevice& device) {
+  const auto [entry, is_new] = targets_.try_emplace({device.name, device.sm_count, device.memory, device.driver_file});
+  if (is_new) {
+    entry->second = {.gpu = reported_gpu(device.name, {device.sm}, {device.sm_count, device.memory}),
+                     .driver = driver_version(device.driver_file, device.cuda)};
+  }
+  return entry->second;
+}
+
+Binaries& LoadedCode::binaries_for(const protocol::Call& call) {
+  return binaries_.try_emplace(call.launch.force_ptx_jit, call.launch.force_ptx_jit).first->second;
+}
+
+Module LoadedCode::module_of(const protocol::Observation& seen, Capability gpu) {
+  const protocol::Call& call = seen.call;
+  if (!seen.image.empty()) return whole(add({call.binary, seen.image})).module;
+  Module module;
+  const KernelSet* set = binaries_for(call).open(call.binary, {gpu});
+  if (const KernelHandle found = set != nullptr ? same_kernel_in(*set, call.symbol) : nullptr) {
+    for (const Build& build : found->builds) module.images.push_back(set->image_of(*found, build));
+  }
+  return module;
+}
+
+KernelHandle LoadedCode::kernel_of(const protocol::Observation& seen, Capability gpu) {
+  const protocol::Call& call = seen.call;
+  if (call.symbol.empty() && call.kind != protocol::Call::Kind::kLoad) return nullptr;
+  const bool estimates = !seen.resources.regs && !code_did_not_load(seen.error());
+  const bool forces_jit = call.launch.force_ptx_jit;
+  if (!seen.image.empty()) return kernel(add({call.binary, seen.image}), call.symbol, gpu, estimates, forces_jit);
+  Binaries& binaries = binaries_for(call);
+  KernelHandle built = binaries.kernel(call.binary, call.symbol, {gpu});
+  if (built->compiled && estimates) binaries.open(call.binary, {gpu})->estimate({built});
+  return built;
 }
 
 }  // namespace launchcheck

@@ -4,17 +4,23 @@
 #include <map>
 
 #include "check/binaries.hpp"
-#include "protocol/messages.hpp"
+#include "judge/program.hpp"
 
 namespace launchcheck {
 
 /// The device code that a program's processes have handed over. Each piece is read once, however many send it.
-class LoadedCode {
+class LoadedCode final : public ProgramCode {
  public:
   std::uint32_t add(protocol::Code code);
 
-  /// With ptxas's numbers where `gpu` would compile it, if `estimates`; or an unknown_kernel() that says why not.
-  KernelHandle kernel(std::uint32_t number, const std::string& symbol, Capability gpu, bool estimates, bool forces_jit);
+  KernelHandle kernel(std::uint32_t number, const std::string& symbol, Capability gpu, bool estimates,
+                      bool forces_jit) override;
+  KernelHandle kernel_of(const protocol::Observation& seen, Capability gpu) override;
+  LibrarySupport support_of(const protocol::LibraryUse& use, const Scenario& target) override;
+  Scenario target_of(const protocol::RealDevice& device) override;
+
+  /// The images of a live call's kernel, as far as they can be found.
+  Module module_of(const protocol::Observation& seen, Capability gpu);
 
   struct Whole {
     const std::string& binary;
@@ -44,8 +50,13 @@ class LoadedCode {
     KernelSet& kernels(Capability gpu, bool forces_jit);
   };
 
+  Binaries& binaries_for(const protocol::Call& call);
+
   std::deque<Piece> pieces_;
   std::map<std::tuple<std::string, std::size_t, std::size_t>, std::uint32_t> numbers_;
+  std::map<bool, Binaries> binaries_;  ///< by whether the JIT is forced
+  std::map<std::pair<std::string, std::string>, LibrarySupport> libraries_;
+  std::map<std::tuple<std::string, unsigned, std::int64_t, std::string>, Scenario> targets_;
 };
 
 }  // namespace launchcheck

@@ -9,10 +9,10 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "files/guard.hpp"
-#include "read/demangle.hpp"
-#include "schema/nvidia_libraries.hpp"
 #include "locate/debug_info.hpp"
 #include "locate/library_code.hpp"
+#include "read/demangle.hpp"
+#include "schema/nvidia_libraries.hpp"
 
 namespace launchcheck {
 namespace {
@@ -154,7 +154,7 @@ void CallSites::locate_in_python(const protocol::Call& call, bool in_trouble, Ca
   }
 }
 
-void CallSites::locate(const protocol::Call& call, bool in_trouble, CallRecord& record) {
+CallRecord CallSites::located(CallRecord record, const protocol::Call& call, bool in_trouble) {
   auto stack = call.site.stack;
   const auto is_outside_driver = [](const StackFrame& frame) {
     return !contains(frame.file, "/libcuda.") && !contains(frame.file, "/libcupti.");
@@ -172,6 +172,7 @@ void CallSites::locate(const protocol::Call& call, bool in_trouble, CallRecord& 
   const bool has_own_line = record.location && !line_at(*record.location).empty();
   if (record.python_location && !has_own_line) record.location = record.python_location;
   if (record.location) record.source_line = line_at(*record.location);
+  return record;
 }
 
 }  // namespace launchcheck

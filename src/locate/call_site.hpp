@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/verdict.hpp"
-#include "protocol/messages.hpp"
+#include "locate/locator.hpp"
 #include "locate/operations.hpp"
 #include "locate/python_frames.hpp"
 
@@ -17,7 +16,7 @@ namespace launchcheck {
 using StackFrame = protocol::FileAddress;
 
 /// Names the code that made a launch. Keeps each file that it opens.
-class CallSites {
+class CallSites final : public Locator {
  public:
   CallSites();
   ~CallSites();
@@ -26,11 +25,8 @@ class CallSites {
   /// Without debug information `line` is 0, `file` is the binary and `function` is "name+0x1f", or "0x4a1f".
   std::optional<SourceLocation> locate(const std::vector<StackFrame>& stack, std::string_view kernel_symbol);
 
-  /// Fills in all that a call's stacks tell. Only for one in trouble is a backward pass traced to its forward call.
-  void locate(const protocol::Call& call, bool in_trouble, CallRecord& record);
-
-  /// Each distinct launch may be such a forward call.
-  void remember(const protocol::Call& call) { operations_.remember(call); }
+  CallRecord located(CallRecord record, const protocol::Call& call, bool in_trouble) override;
+  void remember(const protocol::Call& call) override { operations_.remember(call); }
 
  private:
   void locate_in_python(const protocol::Call& call, bool in_trouble, CallRecord& record);

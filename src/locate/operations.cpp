@@ -4,8 +4,8 @@
 #include <cctype>
 
 #include "base/text.hpp"
-#include "read/demangle.hpp"
 #include "locate/python_frames.hpp"
+#include "read/demangle.hpp"
 
 namespace launchcheck {
 namespace {

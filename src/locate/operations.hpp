@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "locate/symbol_file.hpp"
 #include "model/call_record.hpp"
 #include "protocol/messages.hpp"
-#include "locate/symbol_file.hpp"
 
 namespace launchcheck {
 

@@ -96,17 +96,17 @@ std::string remark_on(int error, const Verdict& verdict, bool agrees) {
 
 }  // namespace
 
-void adopt_outcome(const RealResult& outcome, Verdict& verdict) {
+Verdict as_observed(Verdict predicted, const RealResult& outcome) {
+  Verdict verdict = std::move(predicted);
   const int error = outcome.error;
   if (outcome.of_no_kernel) {
-    verdict = {.scenario = verdict.scenario,
-               .launches = false,
-               .errors = {error, outcome.driver_error},
-               .blocks_per_sm = 0,
-               .occupancy = 0,
-               .findings = {no_kernel_finding()},
-               .call = CallRecord{.observed = true, .model_agrees = true}};
-    return;
+    return {.scenario = verdict.scenario,
+            .launches = false,
+            .errors = {error, outcome.driver_error},
+            .blocks_per_sm = 0,
+            .occupancy = 0,
+            .findings = {no_kernel_finding()},
+            .call = CallRecord{.observed = true, .model_agrees = true}};
   }
   if (!verdict.fails() && !outcome.of_opt_in) add_settled_finding(error, verdict);
   const bool judged = error == kSuccess || is_launch_error(error);
@@ -115,7 +115,7 @@ void adopt_outcome(const RealResult& outcome, Verdict& verdict) {
   if (judged) verdict.call->model_agrees = agrees;
   if (outcome.of_opt_in && !code_did_not_load(error)) {
     verdict.opt_in_error = error;
-    return;
+    return verdict;
   }
   if (error == kSuccess || !judged)
     std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
@@ -128,6 +128,7 @@ void adopt_outcome(const RealResult& outcome, Verdict& verdict) {
     verdict.blocks_per_sm = 0;
     verdict.occupancy = 0;
   }
+  return verdict;
 }
 
 Finding no_kernel_finding() {

@@ -20,8 +20,8 @@ struct RealResult {
 bool is_launch_error(int code);
 bool code_did_not_load(int code);
 
-/// Replaces the model's outcome by the GPU's, and says so if they differ.
-void adopt_outcome(const RealResult& outcome, Verdict& verdict);
+/// The verdict that the GPU's answer gives, with the prediction's findings. It says so if the two differ.
+Verdict as_observed(Verdict predicted, const RealResult& outcome);
 
 /// For a launch of something that is no kernel.
 Finding no_kernel_finding();

@@ -8,8 +8,8 @@
 
 #include "hardware/gpu.hpp"
 #include "model/block_limits.hpp"
-#include "model/image.hpp"
 #include "model/call_record.hpp"
+#include "model/image.hpp"
 #include "schema/launch.hpp"
 
 namespace launchcheck {
@@ -88,10 +88,10 @@ struct Scenario {
   Resources stated;
   std::vector<CodeTarget> compiled_for;
 
-  KernelName named;                          ///< the name or pattern that the user gave
-  std::string origin;                        ///< the table row that asks, as "launches.csv:12"
+  KernelName named;                            ///< the name or pattern that the user gave
+  std::string origin;                          ///< the table row that asks, as "launches.csv:12"
   std::shared_ptr<const CallRecord> recorded;  ///< for a row that `run --record` wrote
-  std::shared_ptr<const LaunchSite> site;    ///< for a launch that was read from source
+  std::shared_ptr<const LaunchSite> site;      ///< for a launch that was read from source
   bool gpu_is_own_target = false;  ///< no GPU was named or found, so this is one that the inputs were built for
 };
 

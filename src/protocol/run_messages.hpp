@@ -104,8 +104,8 @@ struct Observation {
   Resources resources;  ///< those that the driver tells
   std::optional<unsigned> max_block;
   std::optional<unsigned> max_dynamic_smem;
-  std::string image;                         ///< the code that the driver would not load
-  bool is_unregistered = false;              ///< the function is in a file whose kernels are known, and is none of them
+  std::string image;             ///< the code that the driver would not load
+  bool is_unregistered = false;  ///< the function is in a file whose kernels are known, and is none of them
   std::optional<std::uint32_t> rescue_steps;  ///< the number of the RescueSteps that came before the call
   LAUNCHCHECK_MEMBERS(call, id, runtime_error, driver_error, captured, device, resources, max_block, max_dynamic_smem,
                       image, is_unregistered, rescue_steps)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "report/terminal.hpp"
 #include "judge/run_report.hpp"
+#include "report/terminal.hpp"
 
 namespace launchcheck {
 

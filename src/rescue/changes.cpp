@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "hardware/cuda_errors.hpp"
 #include "model/check.hpp"
-#include "toolkit/locate.hpp"
 #include "rescue/recompiling.hpp"
+#include "toolkit/locate.hpp"
 
 namespace launchcheck {
 namespace {
@@ -70,27 +70,29 @@ Verdict as_rescued(Verdict failure, const Change& change, const std::optional<Re
   return failure;
 }
 
-void add_rescue_note(Verdict& failure, std::string note) {
+Verdict with_rescue_note(Verdict failure, std::string note) {
   if (failure.cause()) failure.findings.front().notes.push_back(std::move(note));
+  return failure;
 }
 
-void mention_rescue(Verdict& failure, const std::function<Module()>& module) {
+Verdict with_rescue_offered(Verdict failure, const std::function<Module()>& module) {
   const bool is_too_new = failure.cause() == Rule::kPtxVersion;
   std::string condition = is_too_new && !failure.estimated ? ", given a ptxas that knows this PTX" : "";
   try {
     Verdict loaded = failure;
     loaded.scenario.driver.reset();
     if (is_too_new) loaded = check(loaded.scenario, Fixes::kWithout);
-    if (is_too_new && too_new_ptx(module(), failure.scenario) == nullptr) return;
+    if (is_too_new && too_new_ptx(module(), failure.scenario) == nullptr) return failure;
     if (loaded.fails() && rescuing_change(loaded).regs) {
       matching_ptx(module(), failure.scenario);
       static const bool has_ptxas = !find_tools("ptxas").empty();
       if (!has_ptxas) condition = ", given ptxas (`pip install nvidia-cuda-nvcc`)";
     }
   } catch (const Error&) {
-    return;
+    return failure;
   }
-  add_rescue_note(failure, formatted("`launchcheck run --rescue` cures this with no rebuild{}", condition));
+  return with_rescue_note(std::move(failure),
+                          formatted("`launchcheck run --rescue` cures this with no rebuild{}", condition));
 }
 
 }  // namespace launchcheck

@@ -13,9 +13,9 @@ Change rescuing_change(const Verdict& failure);
 /// Turns a failure into the report of its rescue. `recompiled` are the numbers of the new code, if there is any.
 Verdict as_rescued(Verdict failure, const Change& change, const std::optional<Resources>& recompiled);
 
-void add_rescue_note(Verdict& failure, std::string note);
+Verdict with_rescue_note(Verdict failure, std::string note);
 
 /// Says so if `--rescue` would have cured the failure. `module` holds its kernel's images, as far as they are known.
-void mention_rescue(Verdict& failure, const std::function<Module()>& module);
+Verdict with_rescue_offered(Verdict failure, const std::function<Module()>& module);
 
 }  // namespace launchcheck

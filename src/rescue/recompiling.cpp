@@ -88,7 +88,8 @@ Image matching_ptx(const Module& module, const Scenario& target) {
     if (image.info.target == wanted && image.info.unreadable.empty()) return image;
     if (image.info.target && image.info.target->ptx) others.push_back(*image.info.target);
   }
-  if (auto text = cached(ptx_key(cubin), CacheKind::kRescues)) return read_input("NVRTC", *text).modules.at(0).images.at(0);
+  if (auto text = cached(ptx_key(cubin), CacheKind::kRescues))
+    return read_input("NVRTC", *text).modules.at(0).images.at(0);
   if (others.empty()) fail("the binary holds no PTX of this kernel to compile");
   fail("the failing code was made from {}, and the binary's PTX is {}, which may hold other code", wanted.name(),
        names_of(others));

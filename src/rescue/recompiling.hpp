@@ -4,8 +4,8 @@
 
 #include "protocol/messages.hpp"
 #include "read/input.hpp"
-#include "toolkit/ptxas.hpp"
 #include "rescue/ptx_rewriting.hpp"
+#include "toolkit/ptxas.hpp"
 
 namespace launchcheck {
 

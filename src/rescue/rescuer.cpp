@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "hardware/cuda_errors.hpp"
 #include "hardware/releases.hpp"
 #include "model/check.hpp"
 #include "read/binary/elf.hpp"
 #include "read/binary/fatbin.hpp"
 #include "read/binary/file.hpp"
-#include "rescue/plans.hpp"
 #include "rescue/changes.hpp"
+#include "rescue/plans.hpp"
 
 namespace launchcheck {
 namespace {
@@ -25,7 +26,11 @@ std::string ptxas_to_install(const Image& ptx) {
 
 }  // namespace
 
-bool Rescuer::may_replace(const protocol::FileAddress& place, std::uint64_t size, const Scenario& target) {
+bool Rescuer::may_replace(const protocol::LoadNotice& notice) {
+  const auto& [place, size, device, settings] = notice;
+  Scenario target = code_.target_of(device);
+  target.launch = settings;
+  if (!target.gpu) return false;
   try {
     const ElfFile file(open_region(place.file));
     for (const ElfFile::Section& section : file.sections()) {
@@ -43,9 +48,12 @@ bool Rescuer::may_replace(const protocol::FileAddress& place, std::uint64_t size
   return true;
 }
 
-protocol::LoadReply Rescuer::code_to_load(std::uint32_t code, const Scenario& target) {
+protocol::LoadReply Rescuer::code_to_load(protocol::Code given, Scenario target) {
+  target.launch = given.settings;
+  const std::uint32_t code = code_.add(std::move(given));
+  if (!is_on_ || !target.gpu) return {code};
   const Capability gpu = target.gpu->arch.capability;
-  const auto [loaded, is_new] = admitted_.try_emplace({code, gpu}, code);
+  const auto [loaded, is_new] = loaded_in_place_.try_emplace({code, gpu}, code);
   if (const auto contents = code_.whole(code); is_new && !contents.module.images.empty()) {
     const RegisterCaps caps = plan_for(contents.module, contents.hash, gpu);
     const Image* too_new = too_new_ptx(contents.module, target);
@@ -102,7 +110,7 @@ const CompiledCopy& Rescuer::copy_for(const Verdict& failure, std::uint32_t code
   return std::get<CompiledCopy>(copy);
 }
 
-Rescuer::Outcome Rescuer::rescue(Verdict verdict, std::optional<std::uint32_t> code, bool allows_copy) {
+Rescuer::Rescue Rescuer::rescue(Verdict verdict, std::optional<std::uint32_t> code, bool allows_copy) {
   Change change;
   std::optional<Resources> recompiled;
   protocol::RescueSteps steps;
@@ -129,11 +137,12 @@ Rescuer::Outcome Rescuer::rescue(Verdict verdict, std::optional<std::uint32_t> c
     const auto kernel = std::ranges::find(kernels, verdict.symbol, &KernelEntry::symbol);
     if (!recompiled && kernel != kernels.end()) recompiled = kernel->resources;
   }
-  return {verdict.fails() ? as_rescued(std::move(verdict), change, recompiled) : std::move(verdict),
-          std::move(steps)};
+  return {verdict.fails() ? as_rescued(std::move(verdict), change, recompiled) : std::move(verdict), std::move(steps)};
 }
 
-void Rescuer::add_obstacle(Verdict& failure, std::string obstacle) const {
+Verdict Rescuer::with_obstacle(Verdict failure, std::string obstacle, const std::function<Module()>& module) const {
+  if (!failure.cause()) return failure;
+  if (!is_on_) return with_rescue_offered(std::move(failure), module);
   if (failure.cause() == Rule::kPtxVersion) {
     obstacle =
         load_obstacle_.empty() ? "the PTX was not loaded as a module of its own for one kind of GPU" : load_obstacle_;
@@ -145,7 +154,40 @@ void Rescuer::add_obstacle(Verdict& failure, std::string obstacle) const {
       obstacle = error.what();
     }
   }
-  add_rescue_note(failure, "not cured by --rescue: " + obstacle);
+  return with_rescue_note(std::move(failure), "not cured by --rescue: " + obstacle);
+}
+
+Verdict Rescuer::after_rescue(Verdict unaided, const protocol::KernelCall& dry_call) {
+  Rescue done =
+      is_on_ && dry_call.call.launches() ? rescue(std::move(unaided), dry_call.code, true) : Rescue{std::move(unaided)};
+  if (!done.verdict.fails() || !dry_call.code) return std::move(done.verdict);
+  return with_obstacle(std::move(done.verdict), done.obstacle,
+                       [&] { return code_.whole(dry_call.code.value()).module; });
+}
+
+protocol::RescueSteps Rescuer::steps_for(const protocol::RescueRequest& request, std::optional<Verdict> predicted) {
+  if (!is_on_) fail("it belongs to a run with --rescue");
+  const int error = predicted ? predicted->errors.driver.value_or(kSuccess) : kSuccess;
+  Rescue done = predicted ? rescue(std::move(*predicted), request.code, request.allows_copy) : Rescue{};
+  protocol::RescueSteps steps = std::exchange(done.steps, {});
+  steps.number = static_cast<std::uint32_t>(live_rescues_.size());
+  steps.unaided_error = error;
+  live_rescues_.push_back(std::move(done));
+  return steps;
+}
+
+std::optional<Verdict> Rescuer::rescued(const protocol::Observation& seen) const {
+  if (!seen.rescue_steps || seen.error() != kSuccess) return std::nullopt;
+  Verdict verdict = live_rescues_.at(*seen.rescue_steps).verdict;
+  if (!verdict.rescued_from) return std::nullopt;
+  verdict.call = {.observed = true, .model_agrees = true};
+  return verdict;
+}
+
+Verdict Rescuer::not_rescued(Verdict failure, const protocol::Observation& seen) {
+  const Capability gpu = failure.scenario.gpu->arch.capability;
+  return with_obstacle(std::move(failure), seen.rescue_steps ? live_rescues_.at(*seen.rescue_steps).obstacle : "",
+                       [&] { return code_.module_of(seen, gpu); });
 }
 
 }  // namespace launchcheck

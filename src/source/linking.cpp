@@ -91,7 +91,8 @@ void link_separate_code(const std::vector<SeparateModule>& modules) {
       const std::string& file = part.of->module->file;
       const std::string key = formatted("linked {} {}", gpu.sm, std::filesystem::absolute(file).string());
       std::string entry = cached(key, CacheKind::kSources).value_or("");
-      if (!entry.starts_with(stamp)) store_in_cache(key, entry = stamp + linked_cubin(part, all, gpu), CacheKind::kSources);
+      if (!entry.starts_with(stamp))
+        store_in_cache(key, entry = stamp + linked_cubin(part, all, gpu), CacheKind::kSources);
       if (entry == stamp) return;
       const Image linked = read_input(file, entry.substr(stamp.size())).modules.at(0).images.at(0);
       part.image->source = std::make_shared<LinkedImage>(*part.image, linked);

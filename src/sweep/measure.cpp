@@ -98,7 +98,8 @@ Trial trial_of(RunResult run, const TrialEnding& ending, const DryRuns& runs) {
   if (ending.cutoff != Cutoff::kNone || was_refused_memory) {
     trial.outcome = Outcome::kUnknown;
     trial.cutoff = ending.cutoff != Cutoff::kNone ? ending.cutoff : Cutoff::kHostMemory;
-    trial.reason = ending.cutoff != Cutoff::kNone ? ending.excess : "this machine's memory ran out: " + ending.last_words;
+    trial.reason =
+        ending.cutoff != Cutoff::kNone ? ending.excess : "this machine's memory ran out: " + ending.last_words;
     if (run.timed_out && run.last_read) trial.reason += "; " + conclusion.ending;
     trial.causes = {"cut off"};
     return trial;

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "judge/outcome.hpp"
 #include "model/rule.hpp"
 #include "protocol/wire.hpp"
-#include "judge/outcome.hpp"
 
 namespace launchcheck {
 

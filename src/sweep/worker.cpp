@@ -30,7 +30,8 @@ Line become_worker() {
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // a trial's orphans stay within the watchdog's sight
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
-  std::ofstream("/proc/self/oom_score_adj") << 500;  // if memory runs out after all, a trial goes before the user's work
+  std::ofstream("/proc/self/oom_score_adj")
+      << 500;  // if memory runs out after all, a trial goes before the user's work
   return line;
 }
 

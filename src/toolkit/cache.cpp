@@ -44,9 +44,9 @@ std::string entry_head(std::string_view key, std::string_view value) {
 std::string cache_folder(CacheKind kind) {
   const std::string home = cache_home();
   const std::string folder = kind == CacheKind::kEstimates ? home
-                                                        : home + (kind == CacheKind::kRescues   ? "/rescue"
-                                                                  : kind == CacheKind::kSources ? "/sources"
-                                                                                             : "/timings");
+                                                           : home + (kind == CacheKind::kRescues   ? "/rescue"
+                                                                     : kind == CacheKind::kSources ? "/sources"
+                                                                                                   : "/timings");
   return !home.empty() && make_private(home) && make_private(folder) ? folder : "";
 }
 

@@ -1,77 +1,61 @@
 #pragma once
 
-#include "judge/dry_judge.hpp"
-#include "loaded/library_judge.hpp"
+#include "judge/judge.hpp"
 #include "loaded/library_table.hpp"
-#include "watch/splits.hpp"
-#include "judge/live_judge.hpp"
-#include "judge/refused_calls.hpp"
+#include "locate/call_site.hpp"
 #include "rescue/rescuer.hpp"
-#include "judge/run_log.hpp"
+#include "watch/splits.hpp"
 
 namespace launchcheck {
 
-/// Takes each message of a run's guests to whoever deals with it.
+/// Takes each message of a run's guests to whoever deals with it: events to the judge, and questions about code to
+/// those who read or rescue it.
 class Dispatcher {
  public:
-  /// `emulated` is the target of a dry run.
-  Dispatcher(protocol::Welcome welcome, const std::optional<Scenario>& emulated, bool rescues, protocol::Ledger& ledger,
-             RunLog& log);
+  /// A dry run emulates this many `devices`.
+  Dispatcher(const RunSettings& settings, Reporting reporting, int devices, bool rescues, protocol::Ledger& ledger);
 
   /// Returns the encoded answer, if there is one. Throws for a message that cannot be dealt with, after a warning.
   std::string operator()(protocol::Message message);
 
+  RunResult finish(int exit_status) { return judge_.finish(exit_status); }
+
  private:
+  template <typename Event>
+  auto take(const Event& event) -> decltype(std::declval<Judge&>().take(event)) {
+    return judge_.take(event);
+  }
   protocol::Welcome take(const protocol::Hello& hello) const;
-  void take(const protocol::Notice& notice) { log_.add(notice); }
-  void take(const protocol::Registration& registration) { log_.add(registration); }
-  void take(const protocol::Observation& seen);
-  void take(const protocol::RejectedConfig& refusal);
-  std::uint32_t take(protocol::Code code);
-  bool take(const protocol::LoadNotice& notice);
-  protocol::LoadReply take(protocol::Load load);
-  static void take(const protocol::Compilation& compiled) { remember_ptx(compiled); }
-  protocol::RescueSteps take(const protocol::RescueRequest& request);
-  protocol::Reply take(const protocol::Start& start);
-  protocol::Reply take(protocol::KernelCall question);
-  protocol::Reply take(const protocol::OutOfMemory& allocation);
-  protocol::Reply take(const protocol::DeviceAssert& fault);
-  void take(const protocol::RefusedCall& refused) { log_.warn(refused_calls_.add(refused)); }
-  bool take(const protocol::RankJoin& join) { return splits_.shares_gpu(join); }
-  protocol::KernelFigures take(const protocol::KernelQuery& query) { return judge_.value().figures(query); }
-  protocol::InitialValue take(const protocol::VariableQuery& query) { return code_.initial_value(query); }
-  static std::vector<protocol::LibraryStub> take(const protocol::LibraryExports& exports) { return stubs_for(exports); }
-  protocol::Reply take(const protocol::LibraryUse& use);
-  protocol::Membership take(const protocol::Split& split) { return splits_.meet(split); }
-  protocol::ModuleContents take(const protocol::ModuleQuery& query) {
-    return code_.contents(query.code, judge_.value().gpu());
-  }
-  std::vector<protocol::Parameter> take(const protocol::ParameterQuery& query) {
-    return code_.parameters(query, judge_.value().gpu());
-  }
   std::string take(const protocol::Link& link);
-  std::string take(const protocol::FailureQuery& query) { return log_.new_failures(query.process, ledger_); }
-  void take(const protocol::ReadBack& read) { log_.add(read); }
+  bool take(const protocol::RankJoin& join) { return splits_.shares_gpu(join); }
+  protocol::Membership take(const protocol::Split& split) { return splits_.meet(split); }
+  static std::vector<protocol::LibraryStub> take(const protocol::LibraryExports& exports) { return stubs_for(exports); }
+  protocol::InitialValue take(const protocol::VariableQuery& query) { return code_.initial_value(query); }
+  protocol::ModuleContents take(const protocol::ModuleQuery& query) { return code_.contents(query.code, capability()); }
+  std::vector<protocol::Parameter> take(const protocol::ParameterQuery& query) {
+    return code_.parameters(query, capability());
+  }
+  std::uint32_t take(protocol::Code code) {
+    return rescuer_.code_to_load(std::move(code), emulated_.value_or(Scenario{})).code;
+  }
+  protocol::LoadReply take(protocol::Load load) {
+    return rescuer_.code_to_load(std::move(load.code), code_.target_of(load.device));
+  }
+  bool take(const protocol::LoadNotice& notice) { return rescuer_.may_replace(notice); }
+  static void take(const protocol::Compilation& compiled) { remember_ptx(compiled); }
+  protocol::RescueSteps take(const protocol::RescueRequest& request) {
+    return rescuer_.steps_for(request, judge_.predict(request));
+  }
 
-  /// Logs a failure that is no launch.
-  protocol::Reply log_failure(const protocol::Call& call, int error, Verdict verdict);
-  Scenario target_for(const protocol::RealDevice& device, const Launch& settings);
-  /// Tells of a failure why it was not rescued, or that it could have been.
-  void speak_of_rescue(Verdict& failure, const std::string& obstacle, const std::function<Module()>& module) const;
+  Capability capability() const { return emulated_.value().gpu->arch.capability; }
 
+  std::optional<Scenario> emulated_;
   protocol::Welcome welcome_;
-  protocol::Ledger& ledger_;
-  RunLog& log_;
-  Scenario emulated_;  ///< with no GPU in a live run
   LoadedCode code_;
-  LiveJudge live_judge_{code_};
-  std::optional<DryJudge> judge_;
-  std::optional<LibraryJudge> library_judge_;
-  std::optional<Rescuer> rescuer_;
-  std::vector<Rescuer::Outcome> rescue_stepss_;
-  RefusedCalls refused_calls_;
+  CallSites call_sites_;
+  Rescuer rescuer_;
+  Judge judge_;
   Splits splits_;
-  std::map<int, std::size_t> listed_;  ///< by process
 };
 
 }  // namespace launchcheck

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "toolkit/locate.hpp"
 #include "locate/symbol_file.hpp"
+#include "toolkit/locate.hpp"
 
 namespace launchcheck {
 namespace {

@@ -9,10 +9,10 @@
 #include "base/platform.hpp"
 #include "base/text.hpp"
 #include "files/guard.hpp"
+#include "judge/emulated_gpu.hpp"
 #include "toolkit/cache.hpp"
 #include "watch/channel.hpp"
 #include "watch/dispatcher.hpp"
-#include "judge/emulated_gpu.hpp"
 #include "watch/error_tail.hpp"
 #include "watch/preloading.hpp"
 #include "watch/repeated_input.hpp"
@@ -59,21 +59,17 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
                       const std::optional<Scenario>& emulated, FileGuard* guard = nullptr) {
   // Trouble of ours, such as a closed pipe, must not reach the program.
   std::exception_ptr trouble;
-  RunLog log(
-      watch.locates_all,
-      [&](const Verdict& verdict) {
-        try {
-          if (!trouble) watch.on_trouble(verdict);
-        } catch (...) {
-          trouble = std::current_exception();
-        }
-      },
-      watch.describe);
-  log.set_asker(watch.asker);
+  const auto on_trouble = [&](const Verdict& verdict) {
+    try {
+      if (!trouble) watch.on_trouble(verdict);
+    } catch (...) {
+      trouble = std::current_exception();
+    }
+  };
   Channel channel(folder.path());
-  Dispatcher dispatcher(
-      {watch.aborts, watch.keeps_going, emulated ? emulated_gpu(*emulated, watch.devices) : protocol::EmulatedGpu{}},
-      emulated, watch.rescues, channel.ledger(), log);
+  Dispatcher dispatcher({emulated, watch.aborts, watch.keeps_going},
+                        {watch.locates_all, watch.asker, on_trouble, watch.describe}, watch.devices, watch.rescues,
+                        channel.ledger());
   program.environment[protocol::kChannelVariable] = channel.setting();
   if (watch.rescues)
     program.environment[protocol::kRescueVariable] = channel.setting().substr(0, protocol::kSecretBytes);
@@ -82,13 +78,7 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
     program.environment["CUPY_CACHE_DIR"] = cache + "/cupy";
   offer_error_tail(folder, program);
   program.is_watched_program = true;
-  const auto finish = [&](int failed_status) {
-    RunResult seen = log.finish(channel.ledger(), failed_status != 0);
-    seen.exit_status = failed_status;
-    if (emulated) seen.emulated = emulated->gpu;
-    if (emulated) seen.peak_memory = static_cast<std::int64_t>(channel.ledger().peak_memory);
-    return seen;
-  };
+  const auto finish = [&](int failed_status) { return dispatcher.finish(failed_status); };
   Ending ending;
   channel.serve(std::ref(dispatcher), [&] {
     ChildrenAsParts parts(channel, guard, finish);
@@ -119,11 +109,6 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   } else if (!emulated && result.launches == 0 && result.coverage.kernels() > 0 &&
              platform::load_cuda_driver() == nullptr) {
     result.warn(result.obstacle = "this machine has no CUDA driver; `run --dry --gpu NAME` needs none");
-  }
-  if (watch.aborts) {  // the program had no chance to check
-    for (Verdict& verdict : result.verdicts)
-      std::erase_if(verdict.findings, [](const Finding& finding) { return finding.rule == Rule::kUnchecked; });
-    for (FailureGroup& group : result.failures) group.unchecked = false;
   }
   return result;
 }

@@ -31,15 +31,13 @@ struct Watch {
   bool keeps_going = false;
   bool rescues = false;
   std::optional<double> timeout_seconds;
-  /// Good launches get their source lines only if this is set, as that reads debug information.
-  bool locates_all = false;
   double compute_seconds = 20;        ///< the work that a dry run may spend on values, as on one core
   int devices = 1;                    ///< the GPUs that a dry run emulates
   std::vector<std::string> writable;  ///< where a dry run's program may change the real files
-  const Asker* asker = nullptr;       ///< null if each call is to tell
-  /// Gets each failure, refused opt-in or disagreement when it is first seen.
+  /// These four are as in Reporting.
+  bool locates_all = false;
+  const Asker* asker = nullptr;
   std::function<void(const Verdict&)> on_trouble;
-  /// A failure in words, for a program that asks.
   std::function<std::string(const Verdict&)> describe;
   bool discards_files = false;  ///< all that a dry run's program wrote, outside the caches
   /// If set, runs on a thread of its own. It is told to stop when the program has ended.

@@ -12,6 +12,7 @@
 #include "compat/gaps.hpp"
 #include "doctor/doctor.hpp"
 #include "explain/explain.hpp"
+#include "judge/emulated_gpu.hpp"
 #include "read/archive/reader.hpp"
 #include "read/archive/zip_directory.hpp"
 #include "read/binary/archive.hpp"
@@ -21,14 +22,13 @@
 #include "read/text/decode.hpp"
 #include "read/triton_cache.hpp"
 #include "registers/kernel_declaration.hpp"
+#include "rescue/ptx_rewriting.hpp"
 #include "source/device_tests.hpp"
 #include "toolkit/nvcc.hpp"
 #include "toolkit/nvdisasm.hpp"
 #include "toolkit/ptxas.hpp"
 #include "watch/channel.hpp"
 #include "watch/dispatcher.hpp"
-#include "judge/emulated_gpu.hpp"
-#include "rescue/ptx_rewriting.hpp"
 
 namespace launchcheck::fuzz {
 namespace {
@@ -186,15 +186,15 @@ template <typename Feed>
 void with_dispatcher(protocol::Ledger& ledger, const Feed& feed) {
   std::vector<std::string> notes;
   const Scenario emulated{.gpu = with_one_size(*some_gpus()[1], notes)};
-  RunLog log(
-      true, [](const Verdict& verdict) { report({verdict}); }, [](const Verdict& verdict) { return verdict.kernel; });
-  Dispatcher dispatcher({}, emulated, false, ledger, log);
+  const Reporting reporting{true, nullptr, [](const Verdict& verdict) { report({verdict}); },
+                            [](const Verdict& verdict) { return verdict.kernel; }};
+  Dispatcher dispatcher({emulated}, reporting, 1, false, ledger);
   feed([&](protocol::Message message) {
     std::visit([](auto& content) { forget_files(content); }, message);
     // That one only writes to the cache.
     return std::holds_alternative<protocol::Compilation>(message) ? std::string() : dispatcher(std::move(message));
   });
-  log.finish(ledger, true);
+  dispatcher.finish(1);
 }
 
 void feed_recording(std::string_view bytes) {

@@ -40,14 +40,16 @@ void add_registration(const void* host_function, const char* symbol) {
     if (std::exchange(pending.file, pending.object->path()) != pending.file) pending.kernels_of_file = 0;
   }
   const bool is_named = ++pending.kernels_of_file <= protocol::Registration::kMostNamed;
-  pending.kernels.push_back({reinterpret_cast<std::uintptr_t>(host_function) - pending.object->bias, is_named ? symbol : ""});
+  pending.kernels.push_back(
+      {reinterpret_cast<std::uintptr_t>(host_function) - pending.object->bias, is_named ? symbol : ""});
 }
 
 void send_registrations() {
   const std::lock_guard held(guest_lock());
   Pending& pending = lasting_state<Pending>();
   pending.object.reset();
-  if (!pending.kernels.empty() && is_watched()) tell(protocol::Registration{pending.file, std::exchange(pending.kernels, {})});
+  if (!pending.kernels.empty() && is_watched())
+    tell(protocol::Registration{pending.file, std::exchange(pending.kernels, {})});
 }
 
 void send_pending() {

@@ -1,8 +1,8 @@
 #include <atomic>
 
-#include "guest/common/loading.hpp"
 #include "guest/common/channel.hpp"
 #include "guest/common/image.hpp"
+#include "guest/common/loading.hpp"
 #include "guest/common/object_file.hpp"
 #include "guest/common/patcher.hpp"
 

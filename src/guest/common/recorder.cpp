@@ -27,8 +27,7 @@ Remembered count_first(const CallKey& key, std::uint32_t id, int error) {
   const Remembered outcome{&ledger->counters[id], error};
   protocol::bump(outcome.counter->count);
   if (calls_seen == nullptr) calls_seen = static_cast<CallTable*>(std::calloc(1, sizeof(CallTable)));
-  if (CallTable* table = calls_seen; table != nullptr && id >= protocol::kFirstId)
-    table->insert(key, outcome);
+  if (CallTable* table = calls_seen; table != nullptr && id >= protocol::kFirstId) table->insert(key, outcome);
   return outcome;
 }
 
@@ -72,8 +71,8 @@ Launch launch_of(const abi::KernelLaunch& key, Launch attributes) {
 protocol::Call call_of(const CallKey& key, const Stack& stack, const Launch& attributes) {
   using enum CallKey::Kind;
   const Launch launch = key.kind == kLaunch || key.kind == kGraphNode ? launch_of(key, attributes)
-                        : key.kind == kOptIn                              ? Launch{.opt_in = key.opt_in}
-                                                                              : Launch{};
+                        : key.kind == kOptIn                          ? Launch{.opt_in = key.opt_in}
+                                                                      : Launch{};
   return {.kind = key.kind,
           .process = getpid(),
           .launch = with_jit_settings(launch),

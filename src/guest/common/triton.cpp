@@ -7,9 +7,9 @@
 #include <atomic>
 #include <string_view>
 
-#include "guest/common/loading.hpp"
 #include "guest/common/channel.hpp"
 #include "guest/common/isolation.hpp"
+#include "guest/common/loading.hpp"
 #include "guest/common/python_api.hpp"
 #include "guest/common/stack.hpp"
 

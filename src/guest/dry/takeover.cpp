@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <set>
 
-#include "guest/common/loading.hpp"
 #include "guest/common/channel.hpp"
+#include "guest/common/loading.hpp"
 #include "guest/common/notices.hpp"
 #include "guest/common/patcher.hpp"
 #include "guest/dry/pytorch.hpp"

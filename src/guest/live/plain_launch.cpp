@@ -19,8 +19,7 @@ using PlainLaunch =
     Real<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**>;
 
 auto call_of(PlainLaunch real, const abi::KernelLaunch& key, void* stream, void** arguments, void** extra) {
-  return [=, grid = key.grid, block = key.block,
-          smem = static_cast<unsigned>(key.dynamic_smem)](void* chosen) {
+  return [=, grid = key.grid, block = key.block, smem = static_cast<unsigned>(key.dynamic_smem)](void* chosen) {
     return real(chosen, grid.x, grid.y, grid.z, block.x, block.y, block.z, smem, stream, arguments, extra);
   };
 }
@@ -28,8 +27,7 @@ auto call_of(PlainLaunch real, const abi::KernelLaunch& key, void* stream, void*
 __attribute__((noinline)) int launch_without_shortcut(void* function, unsigned gx, unsigned gy, unsigned gz,
                                                       unsigned bx, unsigned by, unsigned bz, unsigned smem,
                                                       void* stream, void** arguments, void** extra, PlainLaunch real) {
-  const abi::KernelLaunch key{
-      .function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}};
+  const abi::KernelLaunch key{.function = function, .dynamic_smem = smem, .grid = {gx, gy, gz}, .block = {bx, by, bz}};
   const auto launch = call_of(real, key, stream, arguments, extra);
   return launched(CallKey(key), extra, stream, launch, extra == nullptr ? &shortcut_for(function, gx) : nullptr);
 }

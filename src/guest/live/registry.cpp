@@ -67,9 +67,7 @@ void remember_driver_alias(const void* function, const void* kernel) {
   kernels[function] = kernels[kernel];  // in place, as cuDNN asks again for each launch
 }
 
-void remember_old_style_launch(const CallKey& key) {
-  put(&Registry::old_style_launches, key.function, key);
-}
+void remember_old_style_launch(const CallKey& key) { put(&Registry::old_style_launches, key.function, key); }
 
 CallKey old_style_launch(const void* function) {
   const CallKey known = get(&Registry::old_style_launches, function);

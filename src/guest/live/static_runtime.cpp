@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "guest/common/loading.hpp"
 #include "guest/common/channel.hpp"
+#include "guest/common/loading.hpp"
 #include "guest/common/notices.hpp"
 #include "guest/common/object_file.hpp"
 #include "guest/common/patcher.hpp"

@@ -48,7 +48,8 @@ void print_failure_table(Terminal& terminal, const RunResult& run) {
   }
   if (rows.empty()) return;
   terminal.gap();
-  terminal.table({"count", "rule", "kernel", "launched at", run.emulated ? "on " + run.emulated->name : ""}, rows, "rllll");
+  terminal.table({"count", "rule", "kernel", "launched at", run.emulated ? "on " + run.emulated->name : ""}, rows,
+                 "rllll");
   if (run.failures.size() > rows.size())
     terminal.line({formatted("... and {} more", run.failures.size() - rows.size())});
   if (std::ranges::any_of(run.failures, &FailureGroup::unchecked)) {

@@ -32,16 +32,14 @@ struct KernelLimits {
 };
 
 struct KeyBytes {
-  static std::string_view of(const CallKey& key) {
-    return {reinterpret_cast<const char*>(&key), sizeof key};
-  }
+  static std::string_view of(const CallKey& key) { return {reinterpret_cast<const char*>(&key), sizeof key}; }
   std::size_t operator()(const CallKey& key) const { return std::hash<std::string_view>()(of(key)); }
   bool operator()(const CallKey& left, const CallKey& right) const { return of(left) == of(right); }
 };
 
 struct Rescues {
-  std::map<std::pair<std::uint64_t, const void*>, KernelLimits> limits;   ///< by context and handle
-  std::unordered_map<CallKey, Rescue, KeyBytes, KeyBytes> given;  ///< with the context as the site
+  std::map<std::pair<std::uint64_t, const void*>, KernelLimits> limits;  ///< by context and handle
+  std::unordered_map<CallKey, Rescue, KeyBytes, KeyBytes> given;         ///< with the context as the site
 };
 
 std::optional<KernelLimits> limits_of(const void* handle) {

@@ -1,4 +1,4 @@
-#include "loaded/library_judge.hpp"
+// Whether one of NVIDIA's libraries supports the emulated GPU and driver, by the headers of its images.
 
 #include <filesystem>
 
@@ -6,9 +6,10 @@
 #include "base/format.hpp"
 #include "compat/code_survey.hpp"
 #include "files/guard.hpp"
+#include "loaded/library_table.hpp"
+#include "loaded/loaded_code.hpp"
 #include "model/check.hpp"
 #include "schema/nvidia_libraries.hpp"
-#include "loaded/library_table.hpp"
 
 namespace launchcheck {
 namespace {
@@ -59,7 +60,7 @@ std::optional<Verdict> failure_of(const SurveyedFile& file, Scenario scenario) {
 }
 
 /// Nobody can rebuild these libraries, and the program gets their status and not CUDA's error.
-void speak_of_library(const VendorLibrary& library, const std::string& file, int status, Verdict& verdict) {
+Verdict as_library_failure(Verdict verdict, const VendorLibrary& library, const std::string& file, int status) {
   std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity != Severity::kError; });
   for (Finding& finding : verdict.findings) {
     finding.notes = {
@@ -72,9 +73,10 @@ void speak_of_library(const VendorLibrary& library, const std::string& file, int
   }
   verdict.thresholds.clear();
   verdict.conditions.clear();
+  return verdict;
 }
 
-LibraryJudge::Judgement judge_file(const VendorLibrary& library, const std::string& path, const Scenario& target) {
+LibrarySupport support_by_file(const VendorLibrary& library, const std::string& path, const Scenario& target) {
   std::string trouble;
   const auto files = files_with_code(path, trouble);
   if (files.empty()) {
@@ -87,25 +89,19 @@ LibraryJudge::Judgement judge_file(const VendorLibrary& library, const std::stri
   }
   // One part may be only for the newest GPUs, and another may keep some code for those that were dropped.
   if (failures.size() * 2 <= files.size()) return {};
-  Verdict& verdict = failures.front();
-  const int status = verdict.cause() == Rule::kNoImage ? library.gpu_error : library.driver_error;
-  speak_of_library(library, path, status, verdict);
-  return {std::move(verdict), status};
+  const int status = failures.front().cause() == Rule::kNoImage ? library.gpu_error : library.driver_error;
+  return {as_library_failure(std::move(failures.front()), library, path, status), status};
 }
 
 }  // namespace
 
-LibraryJudge::Judgement LibraryJudge::judge(const protocol::LibraryUse& use) {
-  auto known = by_file_.find({use.call.binary, use.library});
-  if (known == by_file_.end()) {
-    known = by_file_
-                .emplace(std::pair(use.call.binary, use.library),
-                         judge_file(vendor_library(use.library), use.call.binary, target_))
-                .first;
-  }
-  Judgement judgement = known->second;
-  if (judgement.failure) judgement.failure->symbol = judgement.failure->kernel = use.call.symbol;
-  return judgement;
+LibrarySupport LoadedCode::support_of(const protocol::LibraryUse& use, const Scenario& target) {
+  const std::pair key(use.call.binary, use.library);
+  if (!libraries_.contains(key))
+    libraries_[key] = support_by_file(vendor_library(use.library), use.call.binary, target);
+  LibrarySupport support = libraries_[key];
+  if (support.failure) support.failure->symbol = support.failure->kernel = use.call.symbol;
+  return support;
 }
 
 }  // namespace launchcheck

@@ -1,0 +1,126 @@
+#include "judge/judge.hpp"
+
+#include "base/error.hpp"
+#include "hardware/cuda_errors.hpp"
+#include "judge/sequels.hpp"
+#include "model/rules/device_memory.hpp"
+
+namespace launchcheck {
+namespace {
+
+/// A warning for a live call that has no verdict; empty if it succeeded.
+std::string why_unexplained(const protocol::Observation& seen) {
+  const CudaError* error = find_cuda_error(seen.error());
+  const std::string failure =
+      formatted("error {}{}", seen.error(), error != nullptr ? formatted(", \"{}\"", error->message) : "");
+  if (!seen.device) return formatted("CUDA did not start: {}; `run --dry --gpu NAME` needs no GPU", failure);
+  if (seen.error() == kSuccess) return {};
+  return formatted("`{}` failed with {}; the limits of sm_{} are not known, so it is not explained", seen.call.symbol,
+                   failure, seen.device->sm);
+}
+
+}  // namespace
+
+Judge::Judge(RunSettings settings, Reporting reporting, protocol::Ledger& ledger, ProgramCode& code, Locator& locator,
+             Rescues& rescues)
+    : settings_(std::move(settings)),
+      ledger_(ledger),
+      code_(code),
+      rescues_(rescues),
+      log_(std::move(reporting), locator, ledger),
+      refused_calls_(locator),
+      live_(code) {
+  if (settings_.emulated) dry_.emplace(*settings_.emulated, code);
+}
+
+void Judge::log(protocol::Call call, std::uint32_t id, int error, std::optional<Verdict> verdict) {
+  // A program that is ended, or told of no error, cannot be blamed for not fetching it.
+  if (settings_.aborts || settings_.keeps_going) call.chevrons = false;
+  if (std::string cause = verdict ? refused_calls_.cause_of(call, error) : ""; !cause.empty())
+    verdict = with_broken_capture(std::move(*verdict), std::move(cause));
+  log_.add(call, id, error, std::move(verdict));
+}
+
+void Judge::take(const protocol::RejectedConfig& config) {
+  log_.add(config, (config.device ? code_.target_of(*config.device) : settings_.emulated.value_or(Scenario{})).gpu);
+}
+
+void Judge::take(const protocol::Observation& seen) {
+  using enum protocol::Call::Kind;
+  if (seen.call.kind > kGraph) fail("it belongs to a dry run");
+  if (seen.call.kind == kGraph) return log(seen.call, seen.id, seen.error(), std::nullopt);
+  std::optional<Verdict> verdict = rescues_.rescued(seen);
+  if (!verdict) verdict = live_.explain(seen);
+  if (!verdict) {
+    if (const std::string why = why_unexplained(seen); !why.empty()) warn(why);
+  } else if (verdict->launches != true && seen.call.kind != kOptIn) {
+    verdict = rescues_.not_rescued(std::move(*verdict), seen);
+  }
+  log(seen.call, seen.id, seen.error(), std::move(verdict));
+}
+
+protocol::Reply Judge::answer(const protocol::Call& call, int error, Verdict verdict) {
+  std::size_t& listed = listed_[call.process];
+  const protocol::Reply reply{error, ledger_.take_id(listed, verdict.fails()),
+                              static_cast<std::uint64_t>(call.launches() ? verdict.resources.stack.value_or(0) : 0)};
+  listed += reply.id >= protocol::kFirstId ? 1 : 0;
+  if (call.launches() || error != kSuccess) log(call, reply.id, error, std::move(verdict));
+  return reply;
+}
+
+protocol::Reply Judge::take(const protocol::KernelCall& question) {
+  Verdict verdict = dry_.value().judge(question);
+  if (question.refusal == kSuccess) verdict = rescues_.after_rescue(std::move(verdict), question);
+  const int error = DryJudge::error_of(question, verdict);
+  protocol::Call call = question.call;
+  // This error comes only when the graph is instantiated.
+  if (call.kind == protocol::Call::Kind::kGraphNode && error == kOutOfResources) call.chevrons = false;
+  return answer(call, error, std::move(verdict));
+}
+
+protocol::Reply Judge::take(const protocol::LibraryUse& use) {
+  auto [failure, status, doubt] = code_.support_of(use, settings_.emulated.value());
+  if (!doubt.empty()) warn(doubt);
+  if (use.was_judged) failure.reset();
+  if (use.computes && (!failure || settings_.keeps_going)) log_.add_library(use.library);
+  return failure ? answer(use.call, status, std::move(*failure)) : protocol::Reply{};
+}
+
+protocol::Reply Judge::take(const protocol::Start& start) {
+  auto failure = dry_.value().judge(start);
+  if (!failure) return {};
+  const int error = (start.runtime != 0 ? failure->errors.runtime : failure->errors.driver).value_or(kInvalidValue);
+  return answer({.kind = protocol::Call::Kind::kStart, .process = start.process, .site = start.site}, error,
+                std::move(*failure));
+}
+
+protocol::Reply Judge::take(const protocol::OutOfMemory& allocation) {
+  return answer({.kind = protocol::Call::Kind::kAllocation, .process = allocation.process, .site = allocation.site},
+                kOutOfMemory,
+                check_allocation(settings_.emulated.value(), {allocation.bytes, allocation.bytes_in_use}));
+}
+
+protocol::Reply Judge::take(const protocol::DeviceAssert& fault) {
+  constexpr int kAssertFailed = 710;
+  const Finding finding{Rule::kDeviceAssert,
+                        Severity::kError,
+                        fault.message,
+                        {"a GPU reports this at a later call, and CUDA cannot be used again in that process"}};
+  return answer({.kind = protocol::Call::Kind::kStart, .process = fault.process, .site = fault.site}, kAssertFailed,
+                {.scenario = settings_.emulated.value(),
+                 .launches = false,
+                 .errors = {kAssertFailed, kAssertFailed},
+                 .findings = {finding}});
+}
+
+RunResult Judge::finish(int exit_status) {
+  RunResult result = log_.finish(exit_status != 0);
+  result.exit_status = exit_status;
+  if (settings_.emulated) {
+    result.emulated = settings_.emulated->gpu;
+    result.peak_memory = static_cast<std::int64_t>(ledger_.peak_memory);
+  }
+  return result;
+}
+
+}  // namespace launchcheck
