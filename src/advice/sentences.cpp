@@ -131,7 +131,11 @@ std::string installation_advice(const Fix& fix) {
     case Remedy::kNewerRelease:
       return formatted("try the newest release of {}, and check it with `launchcheck doctor`", package);
     case Remedy::kOlderRelease:
-      return formatted("install an older {}", package);
+      if (!installation.cuda) return formatted("install an older {}", package);
+      return formatted(
+          "look for an older release of {}, or a build of it for {} or earlier, and check it with "
+          "`launchcheck doctor`",
+          package, cuda);
     case Remedy::kOwnCpuBuild:
       return formatted("install {} on that machine, so that the build for its CPU is chosen", package);
     case Remedy::kJetPackBuild:

@@ -47,10 +47,6 @@ BuildQuery query_beside_torch(const TargetMachine& on, const Package& package) {
   return query;
 }
 
-bool has_builds(const Package& package) {
-  return std::ranges::count(package_builds(), package.facts.package, &PackageBuild::package) > 0;
-}
-
 std::optional<Fix> published_fix(const TargetMachine& on, const Package& package, bool may_change_driver) {
   const BuildQuery query = query_beside_torch(on, package);
   return may_change_driver ? nearest_build_or_driver(query) : nearest_build(query);
@@ -82,6 +78,22 @@ Fix source_build_fix(const PackageCheck& checked, const BuildRecipe& build) {
   return fix_of(checked.package, Remedy::kBuildFromSource, std::move(installation));
 }
 
+/// No table says which release that is, so there is no command.
+Fix older_cuda_fix(const Package& package, const Version& cuda) {
+  return fix_of(package, Remedy::kOlderRelease, {.cuda = cuda});
+}
+
+/// Releases add newer GPUs, and drop older ones.
+bool is_built_for_later_gpus(const PackageCheck& checked) {
+  const auto is_later = [&](const Image& image) {
+    return !image.info.target || image.info.target->capability > checked.on.gpu->arch.capability;
+  };
+  return !checked.binaries.empty() && std::ranges::all_of(checked.binaries, [&](const PackageBinary* binary) {
+    return std::ranges::all_of(binary->code.modules,
+                               [&](const Module& module) { return std::ranges::all_of(module.images, is_later); });
+  });
+}
+
 void add_fixes_of_unlisted(const PackageCheck& checked, const Finding& finding, std::vector<Fix>& fixes) {
   const Package& package = checked.package;
   const Capability gpu = checked.on.gpu->arch.capability;
@@ -90,18 +102,13 @@ void add_fixes_of_unlisted(const PackageCheck& checked, const Finding& finding, 
     fixes.emplace_back(fix_of(package, Remedy::kNotForThisGpu, {})).subject = build.oldest_gpu.value().name();
     return;
   }
-  const auto is_later = [&](const PackageBinary* binary) {
-    return std::ranges::all_of(binary->code.modules, [&](const Module& module) {
-      return std::ranges::all_of(
-          module.images, [&](const Image& image) { return !image.info.target || image.info.target->capability > gpu; });
-    });
-  };
-  // Releases add newer GPUs, and drop older ones.
-  const bool gpu_is_too_old = finding.rule == Rule::kNoImage && std::ranges::all_of(checked.binaries, is_later);
+  const bool gpu_is_too_old = finding.rule == Rule::kNoImage && is_built_for_later_gpus(checked);
   const bool wants_newer = finding.rule == Rule::kMixedCuda ? package.cuda < checked.on.inventory.find("torch")->cuda
                                                             : finding.rule == Rule::kNoImage && !gpu_is_too_old;
   if (links_torch(checked) && !package.is_conda()) fixes.push_back(source_build_fix(checked, build));
   if (wants_newer && !package.members.front()->is_editable) fixes.push_back(newer_release_fix(package));
+  if (gpu_is_too_old && fixes.empty())
+    fixes.push_back(older_cuda_fix(package, newest_toolkit_for(checked.on.gpu->arch)));
 }
 
 /// A package that comes with PyTorch is fixed with PyTorch, if that needs another build than the installed one.
@@ -124,7 +131,7 @@ std::vector<Fix> fixes_for(const PackageCheck& checked, const Finding& finding) 
   const bool is_about_driver = finding.rule == Rule::kDriverVersion || finding.rule == Rule::kPtxVersion;
   if (checked.on.gpu->arch.tegra && finding.rule != Rule::kMixedCuda)
     fixes.push_back(fix_of(package, Remedy::kJetPackBuild, {}));
-  if (has_builds(package)) {
+  if (has_builds(package.facts.package)) {
     if (auto fix = published_fix(checked.on, package, !is_about_driver || finding.fixes.empty()))
       fixes.push_back(std::move(*fix));
   } else if (auto fix = fix_through_torch(checked, finding)) {
@@ -132,14 +139,16 @@ std::vector<Fix> fixes_for(const PackageCheck& checked, const Finding& finding) 
   } else if (finding.rule == Rule::kHostCpu) {
     fixes.push_back(
         fix_of(package, Remedy::kOwnCpuBuild, {.requirements = requirement_of(package, false), .replaces = true}));
+  } else if (finding.rule == Rule::kNoImage && !package.facts.package.empty() && is_built_for_later_gpus(checked)) {
+    fixes.push_back(older_cuda_fix(package, newest_toolkit_for(checked.on.gpu->arch)));
   } else if (!package.facts.package.empty() && !is_about_driver) {
     fixes.push_back(newer_release_fix(package));
   } else if (!is_about_driver) {
     add_fixes_of_unlisted(checked, finding, fixes);
   }
   if (fixes.empty() && finding.fixes.empty()) {
-    fixes.push_back(has_builds(package) ? without_a_build(query_of(checked.on, package))
-                                        : fix_of(package, Remedy::kNoBuild, {}));
+    fixes.push_back(has_builds(package.facts.package) ? without_a_build(query_of(checked.on, package))
+                                                      : fix_of(package, Remedy::kNoBuild, {}));
   }
   return fixes;
 }
@@ -154,6 +163,12 @@ void add_fixes(PackageCheck& checked) {
     if (has_own_fix || !needs_one || checked.package.library != nullptr) continue;
     const std::vector<Fix> fixes = fixes_for(checked, finding);
     finding.fixes.insert(finding.fixes.begin(), fixes.begin(), fixes.end());
+    // Many users cannot change the driver.
+    const DriverBranch* branch = checked.on.driver ? find_driver_branch(*checked.on.driver) : nullptr;
+    if (fixes.empty() && finding.rule == Rule::kDriverVersion && !has_builds(checked.package.facts.package) &&
+        branch != nullptr && checked.report.oldest_driver > checked.on.driver &&
+        toolkit_builds_for(branch->max_cuda, checked.on.gpu->arch))
+      finding.fixes.push_back(older_cuda_fix(checked.package, branch->max_cuda));
   }
 }
 

@@ -156,8 +156,10 @@ void check_libraries(PackageCheck& checked) {
     return;
   }
   const std::string other = torch != nullptr && torch->cuda ? other_cuda_than(checked, *torch, lack.missing) : "";
-  if (!other.empty() &&
-      (links_torch(checked) || checked.package.facts.same_cuda_until || (is_installed && !lack.missing.empty()))) {
+  // A package that has builds for one CUDA only can but get that CUDA's libraries beside PyTorch's.
+  const bool could_share = checked.package.facts.opens.empty() || has_builds(checked.package.facts.package);
+  if (!other.empty() && (links_torch(checked) || checked.package.facts.same_cuda_until ||
+                         (is_installed && could_share && !lack.missing.empty()))) {
     add_mixed_cuda(checked, *torch, other, lack);
   } else if (!lack.missing.empty() && !is_installed) {
     if (checked.package.library == nullptr)

@@ -46,6 +46,16 @@ std::optional<int> major_in_name(std::string_view name) {
   return std::nullopt;
 }
 
+/// For a package that links the runtime statically, and so names no CUDA in its dependencies.
+std::optional<int> major_that_built(const Package& package) {
+  for (const PackageBinary* binary : package.binaries) {
+    if (binary->code.modules.empty()) continue;
+    if (const auto toolkit = binary->code.modules.front().images.front().load().info.toolkit)
+      return toolkit->major_part();
+  }
+  return std::nullopt;
+}
+
 std::optional<Version> cuda_of(const Package& package) {
   std::optional<int> major;
   for (const Distribution* member : package.members) major = std::max(major, major_in_name(member->name));
@@ -59,6 +69,7 @@ std::optional<Version> cuda_of(const Package& package) {
     }
   }
   if (!major) major = linked;
+  if (!major && !package.facts.opens.empty()) major = major_that_built(package);
   return major ? Version::parse(std::to_string(*major)) : std::nullopt;
 }
 
@@ -135,7 +146,7 @@ void read_stated_cuda(std::string_view text, Package& package) {
 /// Python code cannot be followed, so these are the signs that it loads NVIDIA's libraries, or has PyTorch do so.
 bool shows_preloading(const Package& package, const FileTree& tree) {
   if (package.is_conda() || package.into.is_windows || package.library != nullptr) return true;
-  if (!package.facts.package.empty()) return package.facts.preload_call.empty();
+  if (!package.facts.package.empty()) return package.facts.preloads;
   const Distribution& head = *package.members.front();
   const auto is_loader = [](const std::string& name) {
     return any_glob_matches("torch|cuda-pathfinder|cuda-toolkit|cupy*", name) || library_in_distribution(name);

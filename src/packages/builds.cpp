@@ -184,6 +184,10 @@ std::optional<Version> release_in(std::string_view version) {
   return Version::parse(formatted("{}.{}", parts[0], parts[1].substr(0, parts[1].find_first_not_of("0123456789"))));
 }
 
+bool has_builds(std::string_view package) {
+  return std::ranges::count(package_builds(), package, &PackageBuild::package) > 0;
+}
+
 std::optional<Fix> nearest_build(const BuildQuery& query) {
   const auto build = best_build(query);
   return build ? std::optional(fix_of(*build, query)) : std::nullopt;

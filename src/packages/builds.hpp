@@ -28,6 +28,7 @@ std::optional<Version> release_in(std::string_view version);
 /// "2.16.0" for "2.16.0+cu132".
 inline std::string without_build(const std::string& version) { return version.substr(0, version.find('+')); }
 
+bool has_builds(std::string_view package);
 /// The build that suits the GPU, the driver and the environment, and is nearest to the installed release; none if no
 /// build does.
 std::optional<Fix> nearest_build(const BuildQuery& query);

@@ -68,7 +68,8 @@ const PackageFacts* facts_of(std::string_view distribution) {
                         row.text("optional"),
                         row.text("opens"),
                         row.optional_capability("oldest_cc"),
-                        row.text("preload_call"),
+                        row.text("preload_call").empty(),
+                        row.text("preload_call") == "none" ? "" : row.text("preload_call"),
                         row.version("same_cuda_until")};
   });
   const auto found =

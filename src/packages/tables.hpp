@@ -1,6 +1,6 @@
 #pragma once
 
-// What is known of Python packages. docs/doctor.md describes the columns.
+// What is known of Python packages. CONTRIBUTING.md describes the tables.
 
 #include <optional>
 #include <string>
@@ -32,7 +32,8 @@ struct PackageFacts {
   std::string_view optional;
   std::string_view opens;
   std::optional<Capability> oldest_gpu;
-  std::string_view preload_call;           ///< set where the user has to load NVIDIA's libraries for it
+  bool preloads = true;                    ///< it loads NVIDIA's libraries from their wheels by itself
+  std::string_view preload_call;           ///< the call with which the user has it do that, if there is one
   std::optional<Version> same_cuda_until;  ///< its last release that needs PyTorch's minor CUDA too
 };
 

@@ -196,6 +196,24 @@ def test_an_older_torchaudio_needs_pytorchs_minor_cuda(doctor, maker, version, c
     assert [finding["fixes"][0]["command"] for finding in entry["findings"]] == commands
 
 
+@NO_CUDA_12
+def test_ctranslate2_opens_a_cublas_that_nothing_installs_or_loads(doctor, maker):
+    library = maker.library("sm_80", needs=["libcudart.so.12"])
+    packages = distribution("ctranslate2", "4.9.5", {"ctranslate2.libs/libctranslate2.so": library})
+    packages |= maker.torch("2.11.0", "13.0") | maker.runtime("12.9")
+    entry = doctor(packages, status=1)["ctranslate2"]
+    assert cure(entry, "missing-library")["command"] == "pip install nvidia-cublas-cu12"
+    entry = doctor(packages, maker.nvidia("nvidia-cublas-cu12", "12.9", "libcublas.so.12"), status=0)["ctranslate2"]
+    assert entry["status"] == "unknown" and "LD_LIBRARY_PATH" in cure(entry, "missing-library")["message"]
+
+
+@pytest.mark.parametrize(("gpu", "driver", "cuda"), [("V100", "580", "12.9"), ("A100", "570", "12.8")])
+def test_a_package_of_no_table_is_sent_to_an_older_cuda(doctor, maker, gpu, driver, cuda):
+    ops = distribution("ops", "1", {"ops/k.so": maker.library("sm_80", needs=["libcudart.so.13"])})
+    fix = doctor(ops, maker.runtime("13.0"), gpu=gpu, driver=driver, status=1)["ops"]["findings"][0]["fixes"][-1]
+    assert f"a build of it for CUDA {cuda} or earlier" in fix["message"] and "command" not in fix
+
+
 def cupy(maker, nvrtc=None):
     files = {
         "cupy/.data/_wheel.json": '{"cuda": "12.x"}',
