@@ -10,7 +10,7 @@ sys.path[:0] = [str(TESTS), str(TESTS / "cli")]
 
 import crafted as make
 from channel import encoded, messages_in
-from environments import Link, conda_package, distribution, docker_image, installed, oci_files, tarred
+from environments import SITE, HardLink, Link, conda_package, distribution, docker_image, installed, oci_files, tarred
 from test_explain import FIRST_CAUSES, SMI, WHOLE
 from test_formats import QUERY, TABLE
 
@@ -137,7 +137,22 @@ def environments():
     torch = distribution("torch", "2.6.0+cu126", {"torch/version.py": stated, "torch/lib/libtorch_cuda.so": library})
     cupy = {"cupy/.data/_wheel.json": '{"cuda": "13.x"}', "cupy/c.pyd": make.windows_library(b"cublas64_13.dll")}
     record = json.dumps({"name": "jaxlib", "version": "0.8", "files": ["lib/libx.so"]})
+    origin = {"url": "file:///my%20src", "dir_info": {"editable": True}, "vcs_info": {"vcs": "git", "commit_id": "1"}}
+    links = {
+        "ops-1.dist-info/direct_url.json": json.dumps(origin),
+        "a.pth": "# src\n../src\nimport site; site.addsitedir('/usr/lib/python3/dist-packages')\n",
+        "__editable___ops_finder.py": "MAPPING = {'ops': '/src/ops'}",
+    }
+    project = installed(torch, distribution("ops", "1", links, "uv"), site=f"p/.venv/{SITE}") | {
+        "p/.venv/pyvenv.cfg": "home = /usr/bin\ninclude-system-site-packages = true\nversion = 3.12.1\n",
+        "p/uv.lock": "",
+        "p/pyproject.toml": 'dependencies = ["torch>=2"]',
+        "src/ops/k.so": HardLink(f"p/.venv/{SITE}/torch/lib/libtorch_cuda.so"),
+        "etc/ld.so.conf.d/a.conf": "/opt/cuda # own\n",
+    }
+    variables = ["NVIDIA_REQUIRE_CUDA=cuda>=12.9 brand=tesla,driver>=535,driver<536 arch!=9.0", "LD_LIBRARY_PATH=/a:/b"]
     return [
+        docker_image(project, {"p/.wh.uv.lock": ""}, variables=variables),
         tarred(installed(torch)),
         tarred(installed(distribution("cupy-cuda13x", "14.0", cupy, "uv"))),
         tarred({"conda-meta/j.json": record, "lib/libx.so": library, "l/site-packages/a.so": Link("/lib/libx.so")}),
