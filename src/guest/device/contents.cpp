@@ -198,9 +198,16 @@ void Contents::end_buffers(const char* start, std::size_t bytes) {
 }
 
 Contents::Truth Contents::Snapshot::truth() const {
-  std::size_t true_bytes = 0;
-  for (const auto& [distance, span] : spans) true_bytes += span.is_guess ? 0 : span.bytes;
-  return true_bytes == bytes ? Truth::kTrue : spans.empty() ? Truth::kUnknown : Truth::kGuessed;
+  return is_true(0, bytes) ? Truth::kTrue : spans.empty() ? Truth::kUnknown : Truth::kGuessed;
+}
+
+bool Contents::Snapshot::is_true(std::size_t distance, std::size_t count) const {
+  const std::size_t end = distance + count;
+  auto next = std::ranges::partition_point(
+      spans, [&](const auto& entry) { return entry.first + entry.second.bytes <= distance; });
+  for (; distance < end && next != spans.end() && next->first <= distance && !next->second.is_guess; ++next)
+    distance = next->first + next->second.bytes;
+  return distance >= end;
 }
 
 bool Contents::Snapshot::repeats(std::size_t element_bytes) const {

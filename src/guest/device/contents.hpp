@@ -75,6 +75,7 @@ class Contents {
     std::vector<std::pair<std::size_t, Span>> spans;  ///< by their distance from its start
 
     Truth truth() const;
+    bool is_true(std::size_t distance, std::size_t count) const;
     /// Whether all of its elements of that size are the same, as far as that is plain.
     bool repeats(std::size_t element_bytes) const;
     /// Null unless its bytes lie in one piece.

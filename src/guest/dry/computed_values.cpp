@@ -1,8 +1,7 @@
 // What guest/pytorch/ calls, to read and store the values of tensors. Its guest.py declares the same functions.
 
-#include <unistd.h>
-
-#include <cstring>
+#include <algorithm>
+#include <vector>
 
 #include "guest/common/channel.hpp"
 #include "guest/fronts/shared/process.hpp"
@@ -69,6 +68,13 @@ void launchcheck_look(const char* start, std::size_t bytes, std::size_t element_
   *reading = {snapshot.truth(), snapshot.repeats(element_bytes), snapshot.data(), operation().snapshots.size() - 1};
   if (reading->is_uniform)
     snapshot.write_to(reading->element, std::min({bytes, element_bytes, sizeof reading->element}));
+}
+
+/// For a view with gaps, whose pieces start at these distances.
+bool launchcheck_pieces_are_true(std::size_t number, const std::size_t* distances, std::size_t count,
+                                 std::size_t piece_bytes) {
+  const Contents::Snapshot& snapshot = operation().snapshots.at(number);
+  return std::all_of(distances, distances + count, [&](std::size_t at) { return snapshot.is_true(at, piece_bytes); });
 }
 
 void launchcheck_fetch(std::size_t number, char* to) {

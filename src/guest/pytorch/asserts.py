@@ -70,7 +70,16 @@ def _asserted(given: Arguments, values: Values) -> str | None:
 
 CHECKS: dict[str, Callable[[Arguments, Values], str | None]] = {
     **dict.fromkeys(
-        ("index_select", "gather", "scatter", "scatter_add", "scatter_reduce", "index_add", "index_copy", "index_reduce"),
+        (
+            "index_select",
+            "gather",
+            "scatter",
+            "scatter_add",
+            "scatter_reduce",
+            "index_add",
+            "index_copy",
+            "index_reduce",
+        ),
         _along_dim(False),
     ),
     "index_fill": _along_dim(True),

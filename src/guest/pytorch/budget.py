@@ -14,6 +14,7 @@ from torch import Tensor
 
 from . import SECONDS, guest
 from .operators import Operator
+from .tensors import parts
 
 #: A tensor of up to this many elements is small. A guess is only worth making from such tensors.
 SMALL = 1 << 16
@@ -39,7 +40,8 @@ def renew() -> None:
 def _multiply_adds(operator: Operator, given: dict[str, Any], inputs: list[Tensor], outputs: list[Tensor]) -> float:
     made = outputs[0].numel() if outputs else 0
     if operator.is_product:
-        return float(made * next(given[name] for name in ("mat1", "batch1", "self") if name in given).size(-1))
+        left = next(given[name] for name in ("mat1", "batch1", "self") if name in given)
+        return float(made * parts(left)[-1].numel() * left.size(-1) / max(left.numel(), 1))
     if operator.is_convolution:
         weight, grad = given["weight"], given.get("grad_output")
         return float(weight.numel() // max(weight.size(0), 1) * (made if grad is None else 2 * grad.numel()))
@@ -53,7 +55,8 @@ def _multiply_adds(operator: Operator, given: dict[str, Any], inputs: list[Tenso
 def allows(operator: Operator, given: dict[str, Any], inputs: list[Tensor], outputs: list[Tensor]) -> bool:
     """Takes the operator's cost from the budget, if that is there."""
     global _left
-    tensors = [*inputs[operator.is_gather :], *outputs]
+    outputs = [part for each in outputs for part in parts(each)]
+    tensors = [part for each in inputs[operator.is_gather :] for part in parts(each)] + outputs
     largest = max((each.numel() for each in tensors), default=0)
     is_exact = not any(each.is_floating_point() or each.is_complex() for each in outputs)
     if largest <= (SMALL if is_exact else _FEW):

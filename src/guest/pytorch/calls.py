@@ -11,7 +11,6 @@ from torch import Tensor
 from . import budget, guest, tensors
 from .guest import GUESSED, TRUE
 from .operators import Operator
-from .tensors import Snapshot
 
 _CPU = torch.device("cpu")
 
@@ -40,13 +39,13 @@ class Call:
         self.operator = operator
         self.given = dict(zip(operator.parameters, positional), **named)  # noqa: B905
         self.positional_count = len(positional)
-        self.snapshots: dict[int, Snapshot] = {}
+        self.snapshots: dict[int, Any] = {}
         self.written: list[Tensor] = []
         for name, value in self.given.items():
             for each in value if isinstance(value, (list, tuple)) else (value,):
                 if isinstance(each, Tensor) and each.is_cuda:
                     if name in operator.read:
-                        self.snapshots[id(each)] = Snapshot(each)
+                        self.snapshots[id(each)] = tensors.snapshot(each)
                     if name in operator.written:
                         self.written.append(each)
         self.truth = max(min((each.truth for each in self.snapshots.values()), default=TRUE), GUESSED)
@@ -60,9 +59,10 @@ class Call:
         source, dim = self.given[self.operator.parameters[0]], self.given.get("dim")
         if self.truth == TRUE and budget.allows(self.operator, self.given, [source], []):
             self._compute(False)
-            guest.expect_count(next(leaves(self.results)).size(dim or 0), True)
+            guest.expect_count(tensors.parts(next(leaves(self.results)))[-1].size(dim or 0), True)
         elif self.operator.name.startswith("aten::"):  # an extension's kernel ends in one of these
-            guest.expect_count(source.numel() if dim is None else source.size(dim), False)
+            most = source._nnz() if source.is_sparse else source.numel() if dim is None else source.size(dim)
+            guest.expect_count(most, False)
 
     def fault(self) -> str | None:
         """What the kernel would assert on the device."""
@@ -75,11 +75,16 @@ class Call:
                 return None
             return snapshot.one_element() if snapshot.is_uniform and snapshot.bytes else snapshot.on_host(False)
 
-        return self.operator.check({**self.operator.defaults, **self.given}, true_values) if self.operator.check else None
+        return (
+            self.operator.check({**self.operator.defaults, **self.given}, true_values) if self.operator.check else None
+        )
 
     def outputs(self, results: Any) -> list[Tensor]:
         several = results if isinstance(results, tuple) else (results,)
         made = (each for place in self.operator.new_results for each in leaves(several[place]))
+        if len(several) > 1:  # cuDNN's RNN hands its weights back, although its schema does not say so
+            given = {tensors.parts(each)[-1].data_ptr() for each in self.given.values() if _on_device(each)}
+            made = (each for each in made if _on_device(each) and each.data_ptr() not in given)
         return [*self.written, *filter(_on_device, made)]
 
     def settle(self, results: Any, outputs: list[Tensor]) -> bool:
@@ -129,7 +134,11 @@ class Call:
 
     def _is_worth_guessing(self, inputs: list[Tensor], outputs: list[Tensor], is_uniform: bool) -> bool:
         """A guess lets a loop end whose test has an unknown part, and passes a check such as `scale > 0`."""
-        if self.operator.keeps_zero and all(each.is_uniform and not any(each.element_bytes()) for each in self.snapshots.values()):
+        if any(each.layout != torch.strided for each in inputs):  # the CPU's kernels trust their indices
+            return False
+        if self.operator.keeps_zero and all(
+            each.is_uniform and not any(each.element_bytes()) for each in self.snapshots.values()
+        ):
             return False
         return is_uniform or all(each.numel() <= budget.SMALL for each in [*inputs, *outputs])
 
@@ -177,6 +186,8 @@ class Call:
             self.results = function(**{name: to_host(name, given.get(name)) for name in operator.taken})
         else:
             host = [(name, to_host(name, value)) for name, value in given.items()]
-            self.results = function(*(value for _, value in host[: self.positional_count]), **dict(host[self.positional_count :]))
+            self.results = function(
+                *(value for _, value in host[: self.positional_count]), **dict(host[self.positional_count :])
+            )
         if self.results is None:
             self.results = ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import sys
 import traceback
 import warnings
 from collections.abc import Callable
@@ -15,18 +16,26 @@ from torch import Tensor
 from . import SHOWS_FAILURES, budget, guest, tensors
 from .calls import Call
 from .guest import TRUE
-from .operators import Operator, is_worth_wrapping
+from .operators import Operator, kernels_to_wrap
 
 _KEY = torch._C.DispatchKey
 _ONLY_KERNELS = torch._C.DispatchKeySet(_KEY.BackendSelect)
 _NOTHING_ABOVE = functools.reduce(
     lambda keys, key: keys | torch._C.DispatchKeySet(key),
-    [_KEY.AutogradFunctionality, _KEY.AutogradOther, _KEY.ADInplaceOrView, _KEY.AutocastCPU, _KEY.AutocastCUDA, _KEY.Python],
+    [
+        _KEY.AutogradFunctionality,
+        _KEY.AutogradOther,
+        _KEY.AutogradNestedTensor,
+        _KEY.ADInplaceOrView,
+        _KEY.AutocastCPU,
+        _KEY.AutocastCUDA,
+        _KEY.Python,
+    ],
     torch._C.DispatchKeySet(_KEY.PythonTLSSnapshot),
 )
 _EXACT_TYPES = {float: torch.float64, complex: torch.complex128}
 _operator = functools.cache(Operator)
-_wrapped: set[str] = set()
+_wrapped: set[tuple[str, str]] = set()
 
 
 def _unseen(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -67,11 +76,14 @@ def _finish(call: Call, results: Any) -> tuple[bool, str | None]:
     outputs = call.outputs(results)
     has_launched = guest.has_launched()
     # A kernel that only copies, or only calls other operators, may have left nothing for us to do.
-    if not has_launched and outputs and all(tensors.Snapshot(each).truth == TRUE for each in outputs):
+    if not has_launched and outputs and all(tensors.snapshot(each).truth == TRUE for each in outputs):
         return False, None
     try:
         fault = call.fault()
-        return (False, fault) if fault else (call.settle(results, outputs), None)
+        is_true = not fault and call.settle(results, outputs)
+        if SHOWS_FAILURES and call.truth == TRUE and not is_true:
+            print("not computed in full:", call.operator.on_cpu, file=sys.stderr)
+        return is_true, fault
     finally:
         for each in outputs if has_launched else ():
             tensors.forget(each)
@@ -102,17 +114,14 @@ def _wrap_new() -> None:
     libraries = {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of overriding a kernel
-        for name in [*torch._C._dispatch_get_registrations_for_dispatch_key("CUDA"), "aten::copy_"]:
-            if name in _wrapped or not is_worth_wrapping(name):
-                continue
-            _wrapped.add(name)
+        for name, key in kernels_to_wrap(_wrapped):
             space = name.partition("::")[0]
             if space not in libraries:
                 # torch.library would refuse the program's own override later, and costs half a second more.
                 libraries[space] = torch._C._dispatch_library("IMPL", space, "", "<launchcheck>", 0)
                 ctypes.pythonapi.Py_IncRef(ctypes.py_object(libraries[space]))  # its end would undo the wrapping
-            original = torch._C._dispatch_get_computed_kernel_for_dispatch_key(name, _KEY.CUDA)
-            libraries[space].impl(name, "CUDA", functools.partial(_kernel, name, original), True)
+            original = torch._C._dispatch_get_computed_kernel_for_dispatch_key(name, getattr(_KEY, key))
+            libraries[space].impl(name, key, functools.partial(_kernel, name, original), True)
 
 
 def wrap_all() -> None:

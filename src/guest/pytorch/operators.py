@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -17,6 +18,13 @@ _LEFT_ALONE = re.compile(
     # PyTorch gives this one a Python number as a tensor on the device, and fails when it hands that to Python.
     r"|pow\.Tensor_Tensor_out$)"
 )
+#: These have one kernel for all devices, which launches by itself.
+_ALSO = ("aten::copy_", "aten::ldexp.Tensor", "aten::ldexp_", "aten::ldexp.out")
+#: The other operators on sparse tensors only call dense ones.
+_SPARSE = re.compile(
+    r"aten::(add|mul|addmm|addmv|b?mm|_coalesce|index_select|sparse_mask|sparse_sampled_addmm"
+    r"|_sparse_(sparse_matmul|sum_backward|(log_)?softmax(_backward_data)?))_?(\.|$)"
+)
 _NO_ARITHMETIC = ("c10d", "symm_mem", "quantized", "quantization")
 #: These replace `self` without reading it.
 _OVERWRITE = {"copy", "fill", "zero", "normal", "uniform", "random", "bernoulli", "exponential", "cauchy", "geometric", "log_normal", "_foreach_zero", "_foreach_copy"}  # fmt: skip
@@ -27,20 +35,42 @@ _KEEP_UNIFORM = {"copy", "fill", "zero", "where", "masked_fill", "all", "any", "
 #: Their result from tensors of zeros is zeros, which is how unknown values read anyway.
 _KEEP_ZERO = {"copy", "mul", "neg", "silu", "gelu", "relu", "mean", "sum", "cat", "mm", "bmm"}
 #: Their kernels read a count back from the device, to size the result. It is its length along `dim`, or else 0.
-_COUNTERS = {"nonzero", "_unique", "_unique2", "unique_dim", "unique_consecutive", "unique_dim_consecutive", "nms"}
+_COUNTERS = {
+    "nonzero",
+    "_unique",
+    "_unique2",
+    "unique_dim",
+    "unique_consecutive",
+    "unique_dim_consecutive",
+    "nms",
+    "_coalesce",
+}
 #: They read only a part of their first argument.
 _GATHERS = {"index_select", "gather", "index", "take", "_embedding_bag", "_embedding_bag_forward_only"}
 _SORTS = {"sort", "topk", "kthvalue", "median", "mode", "isin", "randperm", "multinomial", *_COUNTERS} - {"nonzero"}
 _PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "addbmm", "_addmm_activation", "_scaled_mm", "_int_mm", "_grouped_mm"}
 
 
-def is_worth_wrapping(name: str) -> bool:
+def _is_worth_wrapping(name: str, key: str) -> bool:
+    if key != "CUDA":
+        return bool(_SPARSE.match(name))
     space = name.partition("::")[0]
     if space == "aten":
         return not _LEFT_ALONE.match(name)
     # An extension's kernel in Python may have effects of its own, and must not run twice.
     has_cpu_kernel = space not in _NO_ARITHMETIC and torch._C._dispatch_has_kernel_for_dispatch_key(name, "CPU")
-    return bool(has_cpu_kernel) and not re.search(r"^(CPU|CUDA): .*(\.py:|/dev/null)", torch._C._dispatch_dump(name), re.MULTILINE)
+    return bool(has_cpu_kernel) and not re.search(
+        r"^(CPU|CUDA): .*(\.py:|/dev/null)", torch._C._dispatch_dump(name), re.MULTILINE
+    )
+
+
+def kernels_to_wrap(seen: set[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Operators' names and dispatch keys, apart from those in `seen`, to which they are added."""
+    for key in ("CUDA", "SparseCUDA", "SparseCsrCUDA"):
+        for name in [*torch._C._dispatch_get_registrations_for_dispatch_key(key), *_ALSO]:
+            if (name, key) not in seen and _is_worth_wrapping(name, key):
+                yield name, key
+            seen.add((name, key))
 
 
 class Operator:
@@ -72,7 +102,10 @@ class Operator:
         self.is_random = "generator" in (self.taken if self.substitute else self.parameters)
         # A random kernel that takes no generator would draw from the CPU's own, whose state the program can see.
         draws_unasked = torch.Tag.nondeterministic_seeded in tags and not self.is_random
-        has_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key(full_name, "CPU")
+        has_kernel = any(
+            torch._C._dispatch_has_computed_kernel_for_dispatch_key(full_name, key)
+            for key in ("CPU", "SparseCPU", "SparseCsrCPU")
+        )
         self.can_compute = bool(self.substitute) or (has_kernel and not draws_unasked)
 
         self.check = CHECKS.get(family) if space == "aten" else None

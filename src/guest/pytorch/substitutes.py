@@ -45,7 +45,14 @@ def attention(query: Tensor, key: Tensor, value: Tensor, attn_bias: Any, is_caus
 
 @stands_for(*(f"{name}_backward" for name in _ATTENTIONS))
 def attention_backward(
-    grad_out: Any, grad_out_: Any, query: Tensor, key: Tensor, value: Tensor, attn_bias: Any, is_causal: bool, scale: Any
+    grad_out: Any,
+    grad_out_: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_bias: Any,
+    is_causal: bool,
+    scale: Any,
 ) -> Any:
     grad, heads = grad_out_ if grad_out is None else grad_out, key.size(1)
     weights, key, value, scale = _attention_parts(query, key, value, attn_bias, is_causal, scale)
@@ -90,7 +97,14 @@ def batch_norm(
 
 @stands_for("aten::native_batch_norm", "aten::_native_batch_norm_legit")
 def native_batch_norm(
-    input: Tensor, weight: Any, bias: Any, running_mean: Any, running_var: Any, training: bool, momentum: float, eps: float
+    input: Tensor,
+    weight: Any,
+    bias: Any,
+    running_mean: Any,
+    running_var: Any,
+    training: bool,
+    momentum: float,
+    eps: float,
 ) -> Any:
     """Outside training, only the CUDA kernel gives the statistics, which its backward pass then reads."""
     results = aten.native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps)
@@ -147,6 +161,13 @@ def dropout(input: Tensor, p: float, train: Any, generator: torch.Generator) -> 
     return input * kept / ((1 - p) or 1), kept
 
 
+@stands_for("aten::_cudnn_ctc_loss", "aten::_cudnn_ctc_loss.Tensor")
+def ctc_loss(log_probs: Tensor, targets: Tensor, input_lengths: Any, target_lengths: Any, blank: int) -> Any:
+    given = (log_probs, targets, input_lengths, target_lengths)
+    loss, alpha = aten._ctc_loss(*given, blank)
+    return loss, aten._ctc_loss_backward(torch.ones_like(loss), *given, loss, alpha, blank)
+
+
 @stands_for("aten::cudnn_grid_sampler")
 def grid_sampler(self: Tensor, grid: Tensor) -> Any:
     return aten.grid_sampler_2d(self, grid, 0, 0, True)
@@ -160,15 +181,37 @@ def grid_sampler_backward(self: Tensor, grid: Tensor, grad_output: Tensor) -> An
 @stands_for("aten::_thnn_fused_lstm_cell")
 def lstm_cell(input_gates: Tensor, hidden_gates: Tensor, cx: Tensor, input_bias: Any, hidden_bias: Any) -> Any:
     i, f, g, o = (input_gates + hidden_gates + (0 if input_bias is None else input_bias + hidden_bias)).chunk(4, 1)
-    cy = f.sigmoid() * cx + i.sigmoid() * g.tanh()
-    return o.sigmoid() * cy.tanh(), cy
+    i, f, g, o = i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid()
+    cy = f * cx + i * g
+    return o * cy.tanh(), cy, torch.cat([i, f, g, o], 1)
+
+
+@stands_for("aten::_thnn_fused_lstm_cell_backward_impl")
+def lstm_cell_backward(grad_hy: Any, grad_cy: Any, cx: Tensor, cy: Tensor, workspace: Tensor) -> Any:
+    i, f, g, o = workspace.chunk(4, 1)
+    of_h = 0 if grad_hy is None else grad_hy
+    of_c = of_h * o * (1 - cy.tanh().square()) + (0 if grad_cy is None else grad_cy)
+    parts = [of_c * g * i * (1 - i), of_c * cx * f * (1 - f), of_c * i * (1 - g * g), of_h * cy.tanh() * o * (1 - o)]
+    of_gates = torch.cat(parts, 1)
+    return of_gates, of_c * f, of_gates.sum(0)
 
 
 @stands_for("aten::_thnn_fused_gru_cell")
 def gru_cell(input_gates: Tensor, hidden_gates: Tensor, hx: Tensor, input_bias: Any, hidden_bias: Any) -> Any:
     ir, iz, new = (input_gates + (0 if input_bias is None else input_bias)).chunk(3, 1)
     hr, hz, old = (hidden_gates + (0 if hidden_bias is None else hidden_bias)).chunk(3, 1)
-    return torch.lerp((new + (ir + hr).sigmoid() * old).tanh(), hx, (iz + hz).sigmoid())
+    r, z = (ir + hr).sigmoid(), (iz + hz).sigmoid()
+    n = (new + r * old).tanh()
+    return torch.lerp(n, hx, z), torch.cat([r, z, n, hx, old], 1)
+
+
+@stands_for("aten::_thnn_fused_gru_cell_backward")
+def gru_cell_backward(grad_hy: Tensor, workspace: Tensor) -> Any:
+    r, z, n, hx, old = workspace.chunk(5, 1)
+    of_z, of_n = grad_hy * (hx - n) * z * (1 - z), grad_hy * (1 - z) * (1 - n * n)
+    of_r = of_n * old * r * (1 - r)
+    of_input, of_hidden = torch.cat([of_r, of_z, of_n], 1), torch.cat([of_r, of_z, of_n * r], 1)
+    return of_input, of_hidden, grad_hy * z, of_input.sum(0), of_hidden.sum(0)
 
 
 @stands_for("aten::_cudnn_rnn")
@@ -186,7 +229,36 @@ def rnn(
 ) -> Any:
     layer = (aten.rnn_relu, aten.rnn_tanh, aten.lstm, aten.gru)[mode]  # as cudnnRNNMode_t numbers them
     rest = ([hx, cx] if layer is aten.lstm else hx, weight, weight_stride0 >= 4, num_layers, 0.0, False, bidirectional)
-    return layer.data(input, torch.tensor(batch_sizes), *rest) if batch_sizes else layer.input(input, *rest, batch_first)
+    return (
+        layer.data(input, torch.tensor(batch_sizes), *rest) if batch_sizes else layer.input(input, *rest, batch_first)
+    )
+
+
+@stands_for("aten::_cudnn_rnn_backward")
+def rnn_backward(
+    input: Tensor,
+    weight: list[Tensor],
+    weight_stride0: int,
+    hx: Tensor,
+    cx: Any,
+    mode: int,
+    num_layers: int,
+    batch_first: bool,
+    bidirectional: bool,
+    batch_sizes: list[int],
+    grad_output: Any,
+    grad_hy: Any,
+    grad_cy: Any,
+) -> Any:
+    """The forward pass runs again, under an autograd that the program's hooks do not reach."""
+    with_autograd = torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False)
+    with with_autograd, torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(Tensor.detach, Tensor.detach):
+        sources = [each.requires_grad_() for each in (input, hx, torch.zeros(0) if cx is None else cx, *weight)]
+        results = rnn(input, weight, weight_stride0, hx, cx, mode, num_layers, batch_first, bidirectional, batch_sizes)
+        pairs = zip(results, (grad_output, grad_hy, grad_cy))  # noqa: B905
+        total = sum((result * grad).sum() for result, grad in pairs if grad is not None)
+        grads = torch.autograd.grad(total, sources, allow_unused=True)
+    return (*grads[:3], grads[3:])
 
 
 @stands_for("aten::mm.dtype", "aten::bmm.dtype")

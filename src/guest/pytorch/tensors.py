@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,16 +12,30 @@ from . import guest
 from .guest import GUESSED, TRUE, UNKNOWN
 
 _WRITABLE = 0x200  # PyBUF_WRITE, without which frombuffer warns
-#: A view with gaps is stored piece by piece if it has no more pieces than this, so that its neighbours keep their truth.
-_MOST_PIECES = 1024
+#: A view with gaps has a truth of its own, whatever lies in the gaps, if it has no more pieces than this.
+_MOST_PIECES = 4096
 _SMALL_BYTES = 1 << 20
 
 
 def extent(tensor: Tensor) -> int:
     """The bytes from its first element to the end of its last."""
-    if tensor.is_contiguous():
+    if tensor.is_contiguous() or tensor.numel() == 0:
         return int(tensor.nbytes)
     return int((1 + sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride()))) * tensor.itemsize)  # noqa: B905
+
+
+def _pieces(tensor: Tensor) -> tuple[int, Tensor | None]:
+    """The bytes in each piece without gaps, and where those start; None if there are too many to follow."""
+    outer = sorted((step, size) for size, step in zip(tensor.shape, tensor.stride()) if size > 1 and step > 0)  # noqa: B905
+    length = 1
+    while outer and outer[0][0] == length:
+        length *= outer.pop(0)[1]
+    if math.prod(size for _, size in outer) > _MOST_PIECES:
+        return length * tensor.itemsize, None
+    starts = torch.zeros(1, dtype=torch.int64)
+    for step, size in outer:
+        starts = (starts + torch.arange(size)[:, None] * (step * tensor.itemsize)).flatten()
+    return length * tensor.itemsize, starts
 
 
 def _with_flags_of(tensor: Tensor, host: Tensor) -> Tensor:
@@ -38,6 +52,10 @@ class Snapshot(guest.Reading):
         self.layout = tensor.shape, tensor.stride()
         self.bytes = extent(tensor)
         guest.look(tensor.data_ptr(), self.bytes, tensor.itemsize, self)
+        if self.truth == GUESSED and self.bytes > tensor.nbytes:
+            piece, starts = _pieces(tensor)
+            if starts is not None and guest.pieces_are_true(self.number, starts.data_ptr(), len(starts), piece):
+                self.truth = TRUE
 
     def element_bytes(self) -> bytes:
         return bytes(self)[guest.Reading.element.offset :][: self.tensor.itemsize]
@@ -59,47 +77,79 @@ class Snapshot(guest.Reading):
         return _with_flags_of(self.tensor, flat.as_strided(shape, stride))
 
 
+def parts(tensor: Tensor) -> list[Tensor]:
+    """The dense tensors that hold its bytes."""
+    if tensor.layout == torch.strided:
+        return [tensor]
+    if tensor.is_sparse:
+        return [tensor._indices(), tensor._values()]
+    if tensor.layout in (torch.sparse_csr, torch.sparse_bsr):
+        return [tensor.crow_indices(), tensor.col_indices(), tensor.values()]
+    return [tensor.ccol_indices(), tensor.row_indices(), tensor.values()]
+
+
+class SparseSnapshot:
+    is_uniform = False
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+        self.parts = [Snapshot(each) for each in parts(tensor)]
+        self.truth = min(each.truth for each in self.parts)
+        self.shape, self.is_coalesced = tensor.shape, tensor.is_sparse and tensor.is_coalesced()
+
+    def on_host(self, will_change: bool) -> Tensor:
+        host = [each.on_host(will_change) for each in self.parts]
+        if self.tensor.is_sparse:
+            return torch.ops.aten._sparse_coo_tensor_unsafe(
+                *host, self.shape, is_coalesced=self.is_coalesced, dtype=host[-1].dtype, layout=torch.sparse_coo
+            )
+        return torch.ops.aten._sparse_compressed_tensor_unsafe(
+            *host, self.shape, dtype=host[-1].dtype, layout=self.tensor.layout
+        )
+
+
+def snapshot(tensor: Tensor) -> Any:
+    return Snapshot(tensor) if tensor.layout == torch.strided else SparseSnapshot(tensor)
+
+
 def forget(tensor: Tensor) -> None:
-    guest.store(tensor.data_ptr(), extent(tensor), None, 0, UNKNOWN)
-
-
-def _pieces(tensor: Tensor) -> tuple[int, list[tuple[int, int]]]:
-    """The elements in each piece without gaps, and the sizes and strides of the dimensions that lie outside one."""
-    outer = sorted((step, size) for size, step in zip(tensor.shape, tensor.stride()) if size > 1 and step > 0)  # noqa: B905
-    length = 1
-    while outer and outer[0][0] == length:
-        length *= outer.pop(0)[1]
-    return length, outer
+    for part in parts(tensor):
+        guest.store(part.data_ptr(), extent(part), None, 0, UNKNOWN)
 
 
 def store(tensor: Tensor, value: Tensor, truth: int) -> bool:
     """`value` has the tensor's shape, or one element for all. False if there is no room for it."""
+    if tensor.layout != torch.strided:
+        pairs = zip(parts(tensor), parts(value))  # noqa: B905
+        return all(part.shape == found.shape and store(part, found, truth) for part, found in pairs)
     if tensor.numel() == 0:
         return True
     if truth != TRUE and value.is_floating_point() and value.itemsize > 1:
         value = value.nan_to_num(0, 0, 0)  # a made-up NaN would make a loss scaler skip its step
     address, size = tensor.data_ptr(), tensor.itemsize
-    is_plain = value.dtype == tensor.dtype and not (tensor.is_conj() or tensor.is_neg() or value.is_conj() or value.is_neg())
-    length, outer = (tensor.numel(), []) if tensor.is_contiguous() else _pieces(tensor)
-    if value.numel() == 1 and not outer:
+    is_plain = value.dtype == tensor.dtype and not (
+        tensor.is_conj() or tensor.is_neg() or value.is_conj() or value.is_neg()
+    )
+    span = extent(tensor)
+    has_gaps = span > tensor.nbytes or (0 in tensor.stride() and _pieces(tensor)[0] < span)
+    if value.numel() == 1 and not has_gaps:
         one = value if is_plain else _with_flags_of(tensor, torch.empty(value.shape, dtype=tensor.dtype)).copy_(value)
-        return bool(guest.store(address, length * size, one.data_ptr(), size, truth))
-    if is_plain and not outer and value.stride() == tensor.stride():
-        return bool(guest.store(address, length * size, value.data_ptr(), length * size, truth))
-
-    before = Snapshot(tensor)
-    has_few_pieces = math.prod(count for _, count in outer) <= _MOST_PIECES
-    in_pieces = has_few_pieces and (before.truth != truth or before.bytes > _SMALL_BYTES)
-    if before.bytes > guest.room():
+        return bool(guest.store(address, span, one.data_ptr(), size, truth))
+    if is_plain and not has_gaps and value.stride() == tensor.stride():
+        return bool(guest.store(address, span, value.data_ptr(), span, truth))
+    if span > guest.room():
         return False
-    if in_pieces:  # the gaps are never touched, and so take no memory
-        host = _with_flags_of(tensor, torch.empty_strided(*before.layout, dtype=tensor.dtype))
-    else:
-        host = before.on_host(will_change=True)
+
+    around = guest.Reading()
+    guest.look(address, span, size, around)
+    piece, starts = _pieces(tensor) if around.truth != truth or span > _SMALL_BYTES else (span, None)
+    # Memory that is never touched, as in the gaps, costs the host nothing.
+    flat = torch.empty(span // size, dtype=tensor.dtype)
+    if starts is None:
+        guest.fetch(around.number, flat.data_ptr())
+    host = _with_flags_of(tensor, flat.as_strided(tensor.shape, tensor.stride()))
     single = tuple(slice(None if step else 1) for step in tensor.stride())  # of an expanded tensor, each element once
     host[single].copy_(value.expand(tensor.shape)[single])
-    if not in_pieces:
-        whole = min(truth, max(before.truth, GUESSED))
-        return bool(guest.store(address, before.bytes, host.data_ptr(), before.bytes, whole))
-    starts = map(sum, itertools.product(*(range(0, count * step * size, step * size) for step, count in outer)))
-    return all(guest.store(address + at, length * size, host.data_ptr() + at, length * size, truth) for at in starts)
+    if starts is None:
+        return bool(guest.store(address, span, flat.data_ptr(), span, min(truth, max(around.truth, GUESSED))))
+    return all(guest.store(address + at, piece, flat.data_ptr() + at, piece, truth) for at in starts.tolist())

@@ -4,6 +4,8 @@ With the argument `values`, it also prints those whose result is not the CPU's. 
 """
 
 import itertools
+import os
+import subprocess
 import sys
 import warnings
 
@@ -34,6 +36,7 @@ def differs(operator, arguments, result):
 def main(words):
     first, step = map(int, next((word for word in words if "/" in word), "0/1").split("/"))
     for operator in op_db[first::step]:
+        torch.manual_seed(0)
         dtypes = operator.supported_dtypes("cuda")
         dtype = next((each for each in (torch.float32, torch.int64, torch.complex64) if each in dtypes), None)
         try:
@@ -41,12 +44,17 @@ def main(words):
                 copy = "values" in words and tree_map(on_cpu, (sample.input, sample.args, sample.kwargs))
                 result = operator(sample.input, *sample.args, **sample.kwargs)
                 if copy and differs(operator, copy, result):
-                    print("differs", operator.full_name, flush=True)
+                    print("> differs", operator.full_name, flush=True)
                     break
         except Exception as error:  # noqa: BLE001
-            print("raises", operator.full_name, str(error).partition("\n")[0][:150], flush=True)
-    print("done")
+            print("> raises", operator.full_name, flush=True)
+            print(operator.full_name, error, file=sys.stderr)
+    print("> done")
 
 
 warnings.simplefilter("ignore")
-main(sys.argv[1:])
+if sys.argv[1:] or "LAUNCHCHECK_GPU" in os.environ:
+    main(sys.argv[1:])
+else:  # on a GPU, most of the time goes on compiling kernels
+    for child in [subprocess.Popen([sys.executable, __file__, f"{part}/8"]) for part in range(8)]:
+        child.wait()
