@@ -21,9 +21,12 @@ FOLDER = ROOT / "tests" / "data" / "values"
 DRY = ["--dry", "--gpu", "NVIDIA H100 80GB HBM3", "--driver", "580.178.04"]
 #: Their shapes depend on the GPU's random numbers, so only their kernels count.
 SIZES_VARY = {"detector_training"}
+#: cuBLAS, cuDNN and cuFFT load these kernels from memory, so no file tells whose they are.
+OF_LIBRARIES = re.compile(r"(Kernel2|(regular|vector)_fft\w*)#")
 COMMANDS: dict[str, list[str]] = {
     "operator_table": ["operator_table.py"],
     "asserts": ["asserts.py"],
+    "randoms": ["randoms.py"],
     **{name: ["jobs.py", name] for name in re.findall(r"@job\ndef (\w+)", (FOLDER / "jobs.py").read_text())},
 }
 
@@ -48,7 +51,8 @@ def run(name: str, options: argparse.Namespace) -> dict[str, Any]:
         print(done.stderr[-2000:], file=sys.stderr)
     own = [each for each in found["verdicts"] if each.get("grid") and not re.search("/libcu[^/]*$", each["file"] or "")]
     prints = sorted({line for line in done.stdout.splitlines() if line.startswith("> ")})
-    return {"prints": prints, "launches": sorted(set(map(launch_in_brief, own))) if name != "asserts" else []}
+    launches = {each for each in map(launch_in_brief, own) if not OF_LIBRARIES.match(each) and name != "asserts"}
+    return {"prints": prints, "launches": sorted(launches)}
 
 
 def is_followed(name: str, real: dict[str, Any], dry: dict[str, Any]) -> bool:
@@ -60,6 +64,8 @@ def is_followed(name: str, real: dict[str, Any], dry: dict[str, Any]) -> bool:
     print(f"{name}: {kernels[0]} of {kernels[1]} kernels, {launches[0]} of {launches[1]} launches", flush=True)
     for line in sorted(set(real["prints"]) ^ set(dry["prints"])):
         print("  only the", "real" if line in real["prints"] else "dry", "run prints", line)
+    if missed := {each.partition("#")[0] for each in set(real["launches"]) - set(dry["launches"])}:
+        print("  missed:", *sorted(missed))
     goal = 0.99 if name == "operator_table" else 0.95
     counted = [kernels] if name in SIZES_VARY else [kernels, launches]
     return bool(real["prints"] == dry["prints"]) and all(same >= goal * whole for same, whole in counted)

@@ -40,8 +40,13 @@ target_link_options(launchcheck_guest_common PUBLIC -fno-sanitize=all)
 
 launchcheck_guest(live)
 launchcheck_guest(dry device fronts)
-launchcheck_embed(launchcheck_dry src/guest/pytorch __init__.py asserts.py budget.py calls.py guest.py kernels.py
-                  operators.py substitutes.py tensors.py)
+# The glue to PyTorch, as a table of names and sources. Each module comes after those that it imports.
+set(glue guest tensors substitutes randoms asserts operators budget calls kernels)
+list(TRANSFORM glue APPEND .py OUTPUT_VARIABLE glue_files)
+launchcheck_embed(launchcheck_dry src/guest/pytorch __init__.py ${glue_files})
+list(TRANSFORM glue REPLACE ".+" "{\"\\0\",\n#include \"\\0.py.inc\"\n},\n")
+string(JOIN "" glue ${glue})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/pytorch_modules.inc CONTENT "${glue}")
 
 # A library that exports the names in data/<name>_exports.txt. Each function returns `refusal`.
 function(launchcheck_exports name soname refusal)

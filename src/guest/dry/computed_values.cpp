@@ -1,6 +1,7 @@
 // What guest/pytorch/ calls, to read and store the values of tensors. Its guest.py declares the same functions.
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "guest/common/channel.hpp"
@@ -89,6 +90,25 @@ bool launchcheck_store(const char* start, std::size_t bytes, const char* value, 
   bool is_stored = false;
   guest::isolated([&] { is_stored = memory().contents.store_result(start, bytes, {value, value_bytes}, truth); });
   return is_stored;
+}
+
+/// Blocks of Philox4x32-10 (Salmon and others, 2011), with the counters that cuRAND gives the threads of a grid. `words`
+/// is indexed by round, word and thread.
+void launchcheck_philox(std::uint64_t seed, std::uint64_t first_block, std::size_t threads, std::size_t rounds,
+                        std::uint32_t* words) {
+  using Word = std::uint32_t;
+  for (std::uint64_t block = first_block; block < first_block + rounds; ++block, words += 4 * threads) {
+    for (std::size_t thread = 0; thread < threads; ++thread) {
+      std::array<Word, 4> state{Word(block), Word(block >> 32), Word(thread), 0};
+      for (Word step = 0; step < 10; ++step) {
+        const std::uint64_t left = std::uint64_t{0xD2511F53} * state[0];
+        const std::uint64_t right = std::uint64_t{0xCD9E8D57} * state[2];
+        state = {Word(right >> 32) ^ state[1] ^ (Word(seed) + step * 0x9E3779B9), Word(right),
+                 Word(left >> 32) ^ state[3] ^ (Word(seed >> 32) + step * 0xBB67AE85), Word(left)};
+      }
+      for (std::size_t word = 0; word < 4; ++word) words[word * threads + thread] = state[word];
+    }
+  }
 }
 
 std::size_t launchcheck_room_for_values() {

@@ -20,38 +20,9 @@ constexpr const char* kGluePackage = "_launchcheck_pytorch";
 constexpr char kGlueStart[] =
 #include "embedded/__init__.py.inc"
     ;
-constexpr std::pair<const char*, const char*> kGlueModules[] = {{
-                                                                    "guest",
-#include "embedded/guest.py.inc"
-                                                                },
-                                                                {
-                                                                    "tensors",
-#include "embedded/tensors.py.inc"
-                                                                },
-                                                                {
-                                                                    "substitutes",
-#include "embedded/substitutes.py.inc"
-                                                                },
-                                                                {
-                                                                    "asserts",
-#include "embedded/asserts.py.inc"
-                                                                },
-                                                                {
-                                                                    "operators",
-#include "embedded/operators.py.inc"
-                                                                },
-                                                                {
-                                                                    "budget",
-#include "embedded/budget.py.inc"
-                                                                },
-                                                                {
-                                                                    "calls",
-#include "embedded/calls.py.inc"
-                                                                },
-                                                                {
-                                                                    "kernels",
-#include "embedded/kernels.py.inc"
-                                                                }};
+constexpr std::pair<const char*, const char*> kGlueModules[] = {
+#include "embedded/pytorch_modules.inc"
+};
 
 constinit std::atomic<bool> awaits_torch_cuda = false;
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from . import budget, guest, tensors
 from .guest import GUESSED, TRUE
 from .operators import Operator
+from .randoms import Draws
 
 _CPU = torch.device("cpu")
 
@@ -25,12 +26,6 @@ def leaves(value: Any) -> Iterator[Any]:
 
 def _on_device(value: Any) -> bool:
     return isinstance(value, Tensor) and value.is_cuda
-
-
-def _generator(given: torch.Generator | None) -> torch.Generator:
-    """The numbers are not the GPU's, but they follow from the state of its generator, so that seeding works."""
-    theirs = given or torch.cuda.default_generators[torch._C._cuda_getDevice()]
-    return torch.Generator().manual_seed(hash((theirs.initial_seed(), theirs.get_offset())) >> 1)
 
 
 class Call:
@@ -49,7 +44,7 @@ class Call:
                     if name in operator.written:
                         self.written.append(each)
         self.truth = max(min((each.truth for each in self.snapshots.values()), default=TRUE), GUESSED)
-        self.generator = _generator(self.given.get("generator")) if operator.is_random else None
+        self.generator = Draws(self.given.get("generator")) if operator.is_random else None
         self.computed: list[tuple[Tensor, Tensor]] = []  # the written arguments, and their values
         self.results: Any = None
         self.answer: bool | None = None
@@ -97,6 +92,8 @@ class Call:
         has_host_data = any(isinstance(each, Tensor) and each.is_cpu and each.dim() for each in self.given.values())
         is_uniform = operator.keeps_uniform and not has_host_data and all(each.is_uniform for each in snapshots)
         if self.results is None:
+            if outputs and not any(each.numel() for each in outputs) and not operator.sizes_its_result:
+                return True
             if not operator.can_compute or operator.counts:
                 return False
             if operator.picks_index and self.truth != TRUE:
@@ -170,8 +167,10 @@ class Call:
             if name in operator.read:
                 snapshot = self.snapshots[id(value)]
                 host = snapshot.one_element() if is_uniform else snapshot.on_host(name in operator.written)
+            elif is_uniform:
+                host = torch.empty([1] * value.dim(), dtype=value.dtype)
             else:
-                host = torch.empty([1] * value.dim() if is_uniform else value.shape, dtype=value.dtype)
+                host = torch.empty_like(value, device=_CPU)
             if as_float and host.is_floating_point() and host.itemsize < 4:
                 host = host.float()
             if name in operator.written:
@@ -180,9 +179,10 @@ class Call:
 
         function: Callable[..., Any] = operator.substitute or operator.on_cpu
         given = {**operator.defaults, **self.given} if operator.substitute else dict(self.given)
-        if operator.is_random:
-            given["generator"] = self.generator
+        if self.generator:
+            given["generator"] = self.generator if operator.substitute else self.generator.for_cpu()
         if operator.substitute:
+            given["from_"] = given.get("from")
             self.results = function(**{name: to_host(name, given.get(name)) for name in operator.taken})
         else:
             host = [(name, to_host(name, value)) for name, value in given.items()]

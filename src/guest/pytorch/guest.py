@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from ctypes import c_bool, c_char, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import c_bool, c_char, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any
 
 # How far bytes can be trusted. A guess was computed from bytes that were not all true.
@@ -40,6 +40,7 @@ look = _function("look", None, c_void_p, c_size_t, c_size_t, ctypes.POINTER(Read
 pieces_are_true = _function("pieces_are_true", c_bool, c_size_t, c_void_p, c_size_t, c_size_t)
 fetch = _function("fetch", None, c_size_t, c_void_p)
 store = _function("store", c_bool, c_void_p, c_size_t, c_void_p, c_size_t, c_int)
+philox = _function("philox", None, c_uint64, c_uint64, c_size_t, c_size_t, c_void_p)
 room = _function("room_for_values", c_size_t)
 make_room = _function("make_room_for_values", None, c_size_t)
 device_assert = _function("device_assert", c_bool, c_char_p)

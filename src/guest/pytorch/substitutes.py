@@ -1,6 +1,6 @@
 """What stands for the operators that have no CPU kernel, or whose CPU kernel would not do.
 
-Each takes the arguments that it needs, by their names in the schema. It returns the operator's first results, with None
+Each takes the arguments that it needs, by their names in the schema (`from` as `from_`). It returns the operator's first results, with None
 for one that only the operator's own backward pass reads.
 """
 
@@ -152,13 +152,6 @@ def softmax_backward(grad_output: Tensor, output: Tensor, dim: int) -> Any:
 @stands_for("aten::_log_softmax_backward_data")
 def log_softmax_backward(grad_output: Tensor, output: Tensor, dim: int) -> Any:
     return aten._log_softmax_backward_data(grad_output, output, dim, output.dtype)
-
-
-@stands_for("aten::native_dropout")
-def dropout(input: Tensor, p: float, train: Any, generator: torch.Generator) -> Any:
-    p = 0 if train is False else p
-    kept = torch.rand(input.shape, generator=generator) >= p
-    return input * kept / ((1 - p) or 1), kept
 
 
 @stands_for("aten::_cudnn_ctc_loss", "aten::_cudnn_ctc_loss.Tensor")
