@@ -132,6 +132,10 @@ class _Watcher:
     def pytest_report_header(self) -> str:
         return f"launchcheck: a dry run as {os.environ['LAUNCHCHECK_GPU']}; kernels do not run"
 
+    def pytest_runtest_logstart(self) -> None:
+        if budget := sys.modules.get("_launchcheck_pytorch.budget"):
+            budget.renew()
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         report = (yield).get_result()

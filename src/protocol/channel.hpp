@@ -8,9 +8,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <string_view>
 
 #include "protocol/descriptor.hpp"
@@ -59,8 +61,15 @@ struct Ledger {
   std::uint64_t ids_taken;
   std::uint64_t lost;         ///< messages that could not be sent
   std::uint64_t peak_memory;  ///< the most device memory that one process of a dry run held
-  std::uint64_t uncomputed_reads;
+  std::array<std::uint64_t, 256> uncomputed_reads;
   Counter counters[kCounters];
+
+  /// Each worker of pytest-xdist, with its children, counts apart, since it must know what its own test has read.
+  std::uint64_t& own_uncomputed_reads() {
+    const char* worker = std::getenv("PYTEST_XDIST_WORKER");  // such as "gw3"
+    const bool is_worker = worker != nullptr && std::string_view(worker).starts_with("gw");
+    return uncomputed_reads[is_worker ? (1 + std::strtoul(worker + 2, nullptr, 10)) % uncomputed_reads.size() : 0];
+  }
 
   /// The id for a new call of a process that has listed `listed` of them.
   std::uint32_t take_id(std::size_t listed, bool failed) {

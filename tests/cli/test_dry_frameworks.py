@@ -24,8 +24,8 @@ def job(play, tmp_path):
     return lambda name, **more: play(FRAMEWORKS_PYTHON, JOBS, name, env=caches, **more)
 
 
-def test_training_runs_to_its_end(job):
-    result = job("train")
+def test_training_runs_to_its_end_with_nothing_computed(job):
+    result = job("train", options=["--compute", "0"])
     assert (result.status, result.stdout, result.warnings) == (0, "loss 0.0\n", "")
     (run,) = result.report["runs"]
     assert (place(run["first_read"]), run["unseen_libraries"][-1]) == (line_with("a result"), "cuDNN")

@@ -264,6 +264,23 @@ def test_pytest_forgives_only_the_asserts_that_an_uncomputed_value_reached(suite
     assert (done.returncode, failed, "3 xfailed" in done.stdout) == (1, ["test_sum", "test_gpu", "test_memory"], True)
 
 
+SIDE_BY_SIDE = """
+import time
+def meet(mine, theirs):
+    pathlib.Path(mine).touch()
+    while not pathlib.Path(theirs).exists(): time.sleep(0.01)
+@pytest.mark.xdist_group("reader")
+def test_reads(): meet("a", "b"); found = cuda.result(); meet("c", "d"); assert found == 4096
+@pytest.mark.xdist_group("other")
+def test_sum(): meet("b", "a"); meet("d", "c"); assert 1 + 1 == 3
+"""
+
+
+def test_a_read_in_one_worker_forgives_nothing_in_another(suite):
+    done = suite(SIDE_BY_SIDE, "-p", "xdist.plugin", "-n2", "--dist=loadgroup", "-k", "not fits")
+    assert (done.returncode, "1 failed, 1 xfailed" in done.stdout) == (1, True), done.stdout
+
+
 def test_pytest_fails_when_no_test_claims_a_failure(suite):
     done = suite("atexit.register(cuda.launch, 2048)")
     assert (done.returncode, "1 passed" in done.stdout, "Tesla T4: fails" in done.stderr) == (1, True, True)

@@ -92,8 +92,8 @@ bool launchcheck_store(const char* start, std::size_t bytes, const char* value, 
   return is_stored;
 }
 
-/// Blocks of Philox4x32-10 (Salmon and others, 2011), with the counters that cuRAND gives the threads of a grid. `words`
-/// is indexed by round, word and thread.
+/// Blocks of Philox4x32-10 (Salmon and others, 2011), with the counters that cuRAND gives the threads of a grid.
+/// `words` is indexed by round, word and thread.
 void launchcheck_philox(std::uint64_t seed, std::uint64_t first_block, std::size_t threads, std::size_t rounds,
                         std::uint32_t* words) {
   using Word = std::uint32_t;
@@ -119,6 +119,15 @@ std::size_t launchcheck_room_for_values() {
 void launchcheck_make_room_for_values(std::size_t bytes) {
   const CallScope scope;
   memory().contents.make_room(bytes);
+}
+
+/// It has the layout of a c10::WarningHandler.
+void* launchcheck_deaf_warning_handler() {
+  struct Handler {
+    virtual ~Handler() = default;
+    virtual void process(const void* /*warning*/) {}
+  };
+  return new Handler;
 }
 
 /// Reports a failure. True if the program is to be told of it.

@@ -10,8 +10,8 @@ extern "C" __attribute__((visibility("default"))) const char* launchcheck_new_fa
   return reports ? reports->c_str() : nullptr;
 }
 
-/// Likewise: how often the run's processes have read a value that was not computed.
+/// Likewise: how often this worker and its children have read a value that was not computed.
 extern "C" __attribute__((visibility("default"))) std::uint64_t launchcheck_uncomputed_reads() {
-  const launchcheck::protocol::Ledger* ledger = launchcheck::guest::joined_ledger();
-  return ledger != nullptr ? __atomic_load_n(&ledger->uncomputed_reads, __ATOMIC_RELAXED) : 0;
+  launchcheck::protocol::Ledger* ledger = launchcheck::guest::joined_ledger();
+  return ledger != nullptr ? __atomic_load_n(&ledger->own_uncomputed_reads(), __ATOMIC_RELAXED) : 0;
 }

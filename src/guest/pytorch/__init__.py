@@ -21,6 +21,8 @@ from types import ModuleType
 SECONDS = float(os.environ.get("LAUNCHCHECK_COMPUTE") or 0)
 #: For working on this code. Our own failures are otherwise silent, and only leave values unknown.
 SHOWS_FAILURES = bool(os.environ.get("LAUNCHCHECK_DEBUG_COMPUTE"))
+#: Each of our tensors names it, since a program may have made CUDA the default.
+CPU = "cpu"
 
 
 def start_with_cuda(sources: dict[str, str]) -> None:

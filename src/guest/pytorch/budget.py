@@ -46,7 +46,7 @@ def _multiply_adds(operator: Operator, given: dict[str, Any], inputs: list[Tenso
         weight, grad = given["weight"], given.get("grad_output")
         return float(weight.numel() // max(weight.size(0), 1) * (made if grad is None else 2 * grad.numel()))
     if operator.is_attention:
-        return 5.0 * given["query"].numel() * given["key"].size(-2)
+        return float(5 * given["query"].numel() * given["key"].size(-2))
     if operator.is_cubic:
         return 4.0 * sum(each.numel() * each.size(-1) for each in inputs if each.dim() > 1)
     return 0

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from . import budget, guest, tensors
+from . import CPU, budget, guest, tensors
 from .guest import GUESSED, TRUE
 from .operators import Operator
 from .randoms import Draws
-
-_CPU = torch.device("cpu")
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -28,11 +27,16 @@ def _on_device(value: Any) -> bool:
     return isinstance(value, Tensor) and value.is_cuda
 
 
+def _is_printing() -> bool:
+    """Printing a tensor masks it, and no later size depends on that."""
+    return any(frame.f_code.co_filename.endswith("_tensor_str.py") for frame, _ in traceback.walk_stack(None))
+
+
 class Call:
     def __init__(self, operator: Operator, positional: tuple[Any, ...], named: dict[str, Any]) -> None:
         """For before the real kernel runs."""
         self.operator = operator
-        self.given = dict(zip(operator.parameters, positional), **named)  # noqa: B905
+        self.given = dict(zip(operator.parameters, positional), **named)
         self.positional_count = len(positional)
         self.snapshots: dict[int, Any] = {}
         self.written: list[Tensor] = []
@@ -52,10 +56,11 @@ class Call:
     def count_ahead(self) -> None:
         """The kernel will read back how long its result is. If the values do not tell, it is as long as can be."""
         source, dim = self.given[self.operator.parameters[0]], self.given.get("dim")
-        if self.truth == TRUE and budget.allows(self.operator, self.given, [source], []):
+        most_bytes = 8 * tensors.parts(source)[-1].numel() * (source.dim() + 2)
+        if self.truth == TRUE and most_bytes <= guest.room() and budget.allows(self.operator, self.given, [source], []):
             self._compute(False)
             guest.expect_count(tensors.parts(next(leaves(self.results)))[-1].size(dim or 0), True)
-        elif self.operator.name.startswith("aten::"):  # an extension's kernel ends in one of these
+        elif self.operator.name.startswith("aten::") and not _is_printing():  # an extension's kernel ends in aten's
             most = source._nnz() if source.is_sparse else source.numel() if dim is None else source.size(dim)
             guest.expect_count(most, False)
 
@@ -66,9 +71,7 @@ class Call:
             snapshot = self.snapshots.get(id(tensor))
             if snapshot is None:
                 return tensor
-            if snapshot.truth != TRUE:
-                return None
-            return snapshot.one_element() if snapshot.is_uniform and snapshot.bytes else snapshot.on_host(False)
+            return snapshot.distinct_on_host() if snapshot.truth == TRUE else None
 
         return (
             self.operator.check({**self.operator.defaults, **self.given}, true_values) if self.operator.check else None
@@ -109,7 +112,7 @@ class Call:
         several, values = (each if isinstance(each, tuple) else (each,) for each in (results, self.results))
         pairs = [*self.computed]
         for place in operator.new_results[: len(values)]:
-            pairs += zip(leaves(several[place]), leaves(values[place]))  # noqa: B905
+            pairs += zip(leaves(several[place]), leaves(values[place]))
         left = {id(each): each for each in outputs}
         for tensor, value in pairs:
             if id(tensor) in left and value is not None and self._store(tensor, value, is_uniform):
@@ -143,15 +146,19 @@ class Call:
         """The first and last tokens of a vocabulary are special, and end a text at once."""
         source, dim = self.given["self"], self.given.get("dim")
         size = source.numel() if dim is None or source.dim() == 0 else source.size(dim)
-        tensors.store(output, torch.tensor(size // 2), GUESSED)
+        tensors.store(output, torch.tensor(size // 2, device=CPU), GUESSED)
 
     def _compute(self, is_uniform: bool) -> None:
+        theirs = guest.warning_handler()
+        guest.set_warning_handler(guest.DEAF_HANDLER)
         try:
             self._compute_in(self.operator.wants_float, is_uniform)
         except (NotImplementedError, RuntimeError):
             if self.operator.wants_float:
                 raise
             self._compute_in(True, is_uniform)
+        finally:
+            guest.set_warning_handler(theirs)
 
     def _compute_in(self, as_float: bool, is_uniform: bool) -> None:
         operator = self.operator
@@ -161,16 +168,16 @@ class Call:
             if isinstance(value, (list, tuple)):
                 return [to_host(name, each) for each in value]
             if isinstance(value, torch.device):
-                return _CPU
+                return CPU
             if not _on_device(value):
                 return value.clone() if isinstance(value, Tensor) and name in operator.written else value
             if name in operator.read:
                 snapshot = self.snapshots[id(value)]
                 host = snapshot.one_element() if is_uniform else snapshot.on_host(name in operator.written)
             elif is_uniform:
-                host = torch.empty([1] * value.dim(), dtype=value.dtype)
+                host = torch.empty([1] * value.dim(), dtype=value.dtype, device=CPU)
             else:
-                host = torch.empty_like(value, device=_CPU)
+                host = torch.empty_like(value, device=CPU)
             if as_float and host.is_floating_point() and host.itemsize < 4:
                 host = host.float()
             if name in operator.written:

@@ -45,6 +45,14 @@ room = _function("room_for_values", c_size_t)
 make_room = _function("make_room_for_values", None, c_size_t)
 device_assert = _function("device_assert", c_bool, c_char_p)
 
+# What a CPU kernel warns of is not for the program to hear. Each thread has its own handler.
+_c10 = ctypes.PyDLL("libc10.so")
+warning_handler = ctypes.PYFUNCTYPE(c_void_p)(("_ZN3c1012WarningUtils19get_warning_handlerEv", _c10))
+set_warning_handler = ctypes.PYFUNCTYPE(None, c_void_p)(
+    ("_ZN3c1012WarningUtils19set_warning_handlerEPNS_14WarningHandlerE", _c10)
+)
+DEAF_HANDLER = _function("deaf_warning_handler", c_void_p)()
+
 memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_ssize_t, c_int)(
     ("PyMemoryView_FromMemory", ctypes.pythonapi)
 )

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import SHOWS_FAILURES, budget, guest, tensors
+from . import CPU, SHOWS_FAILURES, budget, guest, tensors
 from .calls import Call
 from .guest import TRUE
 from .operators import Operator, kernels_to_wrap
@@ -59,7 +59,7 @@ def _as_tensors(operator: Operator, arguments: tuple[Any, ...]) -> tuple[tuple[A
     for place in operator.plain_tensors:
         if place < len(exact) and isinstance(number := exact[place], (int, float, complex)):
             other = next((each for each in arguments if isinstance(each, Tensor) and each.is_cuda), number)
-            exact[place] = torch.tensor(number, dtype=_EXACT_TYPES.get(type(number)))
+            exact[place] = torch.tensor(number, dtype=_EXACT_TYPES.get(type(number)), device=CPU)
             promoted[place] = exact[place].to(torch.result_type(other, number))
     return tuple(promoted), tuple(exact)
 

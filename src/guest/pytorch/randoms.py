@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import guest
+from . import CPU, guest
 from .substitutes import stands_for
 
 _BLOCK = 256
@@ -40,7 +40,7 @@ class Draws:
     def blocks(self, count: int, per_block: int, is_vectorised: bool = False) -> Tensor:
         """Enough words for `count` numbers, by round, word and thread."""
         threads = min(count, _resident_threads(self.device))
-        words = torch.empty(math.ceil(count / (threads * per_block)), 4, threads, dtype=torch.uint32)
+        words = torch.empty(math.ceil(count / (threads * per_block)), 4, threads, dtype=torch.uint32, device=CPU)
         guest.philox(self.seed, self.offset // 4, threads, len(words), words.data_ptr())
         return words.mT if is_vectorised else words
 

@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import CPU
+
 aten = torch.ops.aten
 SUBSTITUTES: dict[str, Callable[..., Any]] = {}
 
@@ -33,7 +35,7 @@ def _attention_parts(query: Tensor, key: Tensor, value: Tensor, bias: Any, is_ca
     key, value = (each.repeat_interleave(query.size(1) // each.size(1), 1) for each in (key, value))
     scores = query @ key.mT * scale + (0 if bias is None else bias)
     if is_causal:
-        scores.masked_fill_(torch.ones(scores.shape[-2:], dtype=torch.bool).triu(1), -torch.inf)
+        scores.masked_fill_(torch.ones(scores.shape[-2:], dtype=torch.bool, device=CPU).triu(1), -torch.inf)
     return aten._safe_softmax(scores, -1), key, value, scale
 
 
@@ -223,7 +225,9 @@ def rnn(
     layer = (aten.rnn_relu, aten.rnn_tanh, aten.lstm, aten.gru)[mode]  # as cudnnRNNMode_t numbers them
     rest = ([hx, cx] if layer is aten.lstm else hx, weight, weight_stride0 >= 4, num_layers, 0.0, False, bidirectional)
     return (
-        layer.data(input, torch.tensor(batch_sizes), *rest) if batch_sizes else layer.input(input, *rest, batch_first)
+        layer.data(input, torch.tensor(batch_sizes, device=CPU), *rest)
+        if batch_sizes
+        else layer.input(input, *rest, batch_first)
     )
 
 
@@ -246,9 +250,11 @@ def rnn_backward(
     """The forward pass runs again, under an autograd that the program's hooks do not reach."""
     with_autograd = torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False)
     with with_autograd, torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(Tensor.detach, Tensor.detach):
-        sources = [each.requires_grad_() for each in (input, hx, torch.zeros(0) if cx is None else cx, *weight)]
+        sources = [
+            each.requires_grad_() for each in (input, hx, torch.zeros(0, device=CPU) if cx is None else cx, *weight)
+        ]
         results = rnn(input, weight, weight_stride0, hx, cx, mode, num_layers, batch_first, bidirectional, batch_sizes)
-        pairs = zip(results, (grad_output, grad_hy, grad_cy))  # noqa: B905
+        pairs = zip(results, (grad_output, grad_hy, grad_cy))
         total = sum((result * grad).sum() for result, grad in pairs if grad is not None)
         grads = torch.autograd.grad(total, sources, allow_unused=True)
     return (*grads[:3], grads[3:])

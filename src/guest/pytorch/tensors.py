@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from . import guest
+from . import CPU, guest
 from .guest import GUESSED, TRUE, UNKNOWN
 
 _WRITABLE = 0x200  # PyBUF_WRITE, without which frombuffer warns
@@ -21,20 +22,20 @@ def extent(tensor: Tensor) -> int:
     """The bytes from its first element to the end of its last."""
     if tensor.is_contiguous() or tensor.numel() == 0:
         return int(tensor.nbytes)
-    return int((1 + sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride()))) * tensor.itemsize)  # noqa: B905
+    return int((1 + sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride()))) * tensor.itemsize)
 
 
 def _pieces(tensor: Tensor) -> tuple[int, Tensor | None]:
     """The bytes in each piece without gaps, and where those start; None if there are too many to follow."""
-    outer = sorted((step, size) for size, step in zip(tensor.shape, tensor.stride()) if size > 1 and step > 0)  # noqa: B905
+    outer = sorted((step, size) for size, step in zip(tensor.shape, tensor.stride()) if size > 1 and step > 0)
     length = 1
     while outer and outer[0][0] == length:
         length *= outer.pop(0)[1]
     if math.prod(size for _, size in outer) > _MOST_PIECES:
         return length * tensor.itemsize, None
-    starts = torch.zeros(1, dtype=torch.int64)
+    starts = torch.zeros(1, dtype=torch.int64, device=CPU)
     for step, size in outer:
-        starts = (starts + torch.arange(size)[:, None] * (step * tensor.itemsize)).flatten()
+        starts = (starts + torch.arange(size, device=CPU)[:, None] * (step * tensor.itemsize)).flatten()
     return length * tensor.itemsize, starts
 
 
@@ -46,6 +47,8 @@ def _with_flags_of(tensor: Tensor, host: Tensor) -> Tensor:
 
 class Snapshot(guest.Reading):
     """What a device tensor holds now, whatever becomes of it while the operator runs."""
+
+    truth: int
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
@@ -65,14 +68,28 @@ class Snapshot(guest.Reading):
         host = torch.frombuffer(bytearray(self.element_bytes()), dtype=self.tensor.dtype)
         return _with_flags_of(self.tensor, host.view([1] * len(self.layout[0])))
 
-    def on_host(self, will_change: bool) -> Tensor:
+    def distinct_on_host(self) -> Tensor:
+        """Without the repeats of a uniform or an expanded tensor."""
+        if self.is_uniform and self.bytes:
+            return self.one_element()
         shape, stride = self.layout
+        return self._on_host([size if step else min(size, 1) for size, step in zip(shape, stride)], False)
+
+    def on_host(self, will_change: bool) -> Tensor:
+        return self._on_host(self.layout[0], will_change)
+
+    def _on_host(self, shape: Sequence[int], will_change: bool) -> Tensor:
+        stride, is_shared = self.layout[1], self.data and not will_change
+        # A CPU kernel may copy an input to make it contiguous.
+        copied = 0 if self.tensor.is_contiguous() else math.prod(shape) * self.tensor.itemsize
+        if (needed := max(copied, 0 if is_shared else self.bytes)) and needed > guest.room():
+            raise MemoryError
         if self.bytes == 0:
-            return torch.empty(shape, dtype=self.tensor.dtype)
-        if self.data and not will_change:
+            return torch.empty(shape, dtype=self.tensor.dtype, device=CPU)
+        if is_shared:
             flat = torch.frombuffer(guest.memory_at(self.data, self.bytes, _WRITABLE), dtype=self.tensor.dtype)
         else:
-            flat = torch.empty(self.bytes // self.tensor.itemsize, dtype=self.tensor.dtype)
+            flat = torch.empty(self.bytes // self.tensor.itemsize, dtype=self.tensor.dtype, device=CPU)
             guest.fetch(self.number, flat.data_ptr())
         return _with_flags_of(self.tensor, flat.as_strided(shape, stride))
 
@@ -120,7 +137,7 @@ def forget(tensor: Tensor) -> None:
 def store(tensor: Tensor, value: Tensor, truth: int) -> bool:
     """`value` has the tensor's shape, or one element for all. False if there is no room for it."""
     if tensor.layout != torch.strided:
-        pairs = zip(parts(tensor), parts(value))  # noqa: B905
+        pairs = zip(parts(tensor), parts(value))
         return all(part.shape == found.shape and store(part, found, truth) for part, found in pairs)
     if tensor.numel() == 0:
         return True
@@ -133,7 +150,11 @@ def store(tensor: Tensor, value: Tensor, truth: int) -> bool:
     span = extent(tensor)
     has_gaps = span > tensor.nbytes or (0 in tensor.stride() and _pieces(tensor)[0] < span)
     if value.numel() == 1 and not has_gaps:
-        one = value if is_plain else _with_flags_of(tensor, torch.empty(value.shape, dtype=tensor.dtype)).copy_(value)
+        one = (
+            value
+            if is_plain
+            else _with_flags_of(tensor, torch.empty(value.shape, dtype=tensor.dtype, device=CPU)).copy_(value)
+        )
         return bool(guest.store(address, span, one.data_ptr(), size, truth))
     if is_plain and not has_gaps and value.stride() == tensor.stride():
         return bool(guest.store(address, span, value.data_ptr(), span, truth))
@@ -144,7 +165,7 @@ def store(tensor: Tensor, value: Tensor, truth: int) -> bool:
     guest.look(address, span, size, around)
     piece, starts = _pieces(tensor) if around.truth != truth or span > _SMALL_BYTES else (span, None)
     # Memory that is never touched, as in the gaps, costs the host nothing.
-    flat = torch.empty(span // size, dtype=tensor.dtype)
+    flat = torch.empty(span // size, dtype=tensor.dtype, device=CPU)
     if starts is None:
         guest.fetch(around.number, flat.data_ptr())
     host = _with_flags_of(tensor, flat.as_strided(tensor.shape, tensor.stride()))
