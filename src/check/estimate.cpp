@@ -1,4 +1,4 @@
-// KernelSet::estimate: ptxas as a stand-in for the driver's compiler.
+// KernelSet::estimate: ptxas in place of the driver's compiler.
 
 #include <algorithm>
 

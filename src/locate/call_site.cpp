@@ -110,11 +110,15 @@ CallSites::~CallSites() = default;
 std::optional<SourceLocation> CallSites::locate(const std::vector<StackFrame>& stack, std::string_view kernel_symbol) {
   std::string kernel = demangle(kernel_symbol);
   bool after_stub = false;
-  std::optional<SourceLocation> in_header;  // the answer if the stack ends before the user's code
+  std::optional<SourceLocation> in_library;  // the answer if the stack ends before the user's code
   const StackFrame* previous = nullptr;
   for (const StackFrame& frame : stack) {
     const StackFrame* inner = std::exchange(previous, &frame);
     if (is_cuda_library(frame.file)) continue;
+    if (is_nvidia_library(frame.file)) {
+      in_library = location_of_active({}, "", frame);
+      continue;
+    }
     DebugInfo& file = files_->by_path.try_emplace(frame.file, frame.file).first->second;
     const std::uint64_t inner_address = inner && inner->file == frame.file ? inner->offset : 0;
     for (const ActiveFunction& function : file.callers_at(frame.offset, inner_address)) {
@@ -130,10 +134,10 @@ std::optional<SourceLocation> CallSites::locate(const std::vector<StackFrame>& s
           std::exchange(after_stub, false) || function.symbol.starts_with("_Z") || function.line == 0;
       if (may_be_kernel && is_kernel_on_host(function, kernel)) continue;
       if (!is_library_code(name, function.source)) return location_of_active(function, name, frame);
-      in_header = location_of_active(function, name, frame);
+      in_library = location_of_active(function, name, frame);
     }
   }
-  return in_header;
+  return in_library;
 }
 
 void CallSites::locate_in_python(const protocol::Call& call, bool in_trouble, CallRecord& record) {

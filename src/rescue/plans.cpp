@@ -1,11 +1,10 @@
-#include "rescue/plans.hpp"
-
 #include <fcntl.h>
 #include <sys/file.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "protocol/descriptor.hpp"
+#include "rescue/recompiling.hpp"
 #include "toolkit/cache.hpp"
 
 namespace launchcheck {

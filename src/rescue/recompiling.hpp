@@ -29,4 +29,15 @@ CompiledCopy compile_copy(const Image& ptx, const std::string& symbol, std::int6
 Assembly compile_module(const Module& module, const std::vector<std::string>& parts, const RegisterCaps& caps,
                         const Scenario& target);
 
+// A plan names the kernels of a module that get a register cap when the module next loads.
+
+/// Needs only the sizes of the module's images.
+bool may_have_plan(const Module& module, Capability gpu);
+
+/// `content` is a hash of all of the module's bytes.
+RegisterCaps plan_for(const Module& module, std::size_t content, Capability gpu);
+
+/// Throws Error if the cache does not take it.
+void keep_plan(const Module& module, std::size_t content, Capability gpu, const RegisterCaps& caps);
+
 }  // namespace launchcheck

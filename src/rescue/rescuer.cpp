@@ -10,7 +10,7 @@
 #include "read/binary/fatbin.hpp"
 #include "read/binary/file.hpp"
 #include "rescue/changes.hpp"
-#include "rescue/plans.hpp"
+#include "rescue/recompiling.hpp"
 
 namespace launchcheck {
 namespace {

@@ -24,7 +24,7 @@ class Channel {
 
   /// The value of protocol::kChannelVariable.
   std::string setting() const;
-  /// It stands in that value, and in the name of the ledger's file.
+  /// It is part of that value, and of the name of the ledger's file.
   const std::string& name() const { return name_; }
   protocol::Ledger& ledger() const { return *ledger_; }
 

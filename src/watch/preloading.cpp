@@ -1,5 +1,3 @@
-#include "watch/preloading.hpp"
-
 #include <gelf.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -8,6 +6,7 @@
 #include "base/text.hpp"
 #include "locate/symbol_file.hpp"
 #include "toolkit/locate.hpp"
+#include "watch/setup.hpp"
 
 namespace launchcheck {
 namespace {

@@ -14,7 +14,6 @@
 #include "watch/channel.hpp"
 #include "watch/dispatcher.hpp"
 #include "watch/error_tail.hpp"
-#include "watch/preloading.hpp"
 #include "watch/repeated_input.hpp"
 #include "watch/setup.hpp"
 #include "watch/supervisor.hpp"

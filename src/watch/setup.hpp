@@ -24,4 +24,7 @@ std::string find_cupti();
 /// rank before its extension, so that the ranks do not overwrite each other.
 std::string per_process_name(const std::string& pattern);
 
+/// Why the loader puts no guest into `program`, which is a path or a name on PATH. Empty if nothing speaks against it.
+std::string why_not_preloaded(const std::string& program);
+
 }  // namespace launchcheck

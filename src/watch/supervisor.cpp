@@ -20,7 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Nothing tells a signal that was sent to us from one that was sent to our whole group, which the program has got
-/// already. So an idle process stands in the group, and shows which it was by dying or not.
+/// already. So an idle process waits in the group, and shows which it was by dying or not.
 class Witness {
  public:
   Witness() { start(); }

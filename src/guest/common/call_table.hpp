@@ -64,7 +64,7 @@ class CallTable {
   std::size_t used_;
 };
 
-/// Null until the first key is counted.
+/// Null until the first call is counted.
 inline constinit std::atomic<CallTable*> calls_seen = nullptr;
 
 inline CallTable::Entry* find_call(const CallKey& key) {

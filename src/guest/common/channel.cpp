@@ -19,7 +19,7 @@ struct Line {
 };
 
 constinit std::atomic<protocol::Ledger*> shared_ledger = nullptr;
-/// Those from before the hello was answered.
+/// Losses from before launchcheck answered the hello, when there was no ledger to count them in.
 constinit std::atomic<std::uint64_t> early_losses = 0;
 
 Line& line() {

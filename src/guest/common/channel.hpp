@@ -2,6 +2,8 @@
 
 // A guest's end of protocol/channel.hpp. Trouble with it is never the program's trouble: it is counted as a loss.
 
+#include <string>
+
 #include "guest/common/isolation.hpp"
 #include "protocol/channel.hpp"
 #include "protocol/messages.hpp"
@@ -40,5 +42,18 @@ std::optional<typename Question::Answer> ask(const Question& question) {
     isolated([&] { answer = protocol::Decoder::whole<typename Question::Answer>(bytes); });
   return answer;
 }
+
+// What a guest tells launchcheck beside its calls. Some of it waits for send_pending().
+
+/// Tells the user of something that the guest cannot see, once this process has anything else to record.
+void add_caveat(const std::string& text);
+
+/// Tells the user now. Each text is sent once.
+void send_notice(protocol::Notice::Kind kind, const std::string& text);
+
+void add_registration(const void* host_function, const char* symbol);
+void send_registrations();
+
+void send_pending();
 
 }  // namespace launchcheck::guest

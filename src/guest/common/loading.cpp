@@ -1,6 +1,5 @@
-#include "guest/common/loading.hpp"
-
 #include "guest/common/channel.hpp"
+#include "guest/common/loaded_object.hpp"
 
 // The start-up code of every ELF object calls this gprof hook, if it exists, before the object's constructors.
 // Wrapping dlopen would be too late, and would change where libraries are searched for.

@@ -1,4 +1,3 @@
-#include "guest/common/notices.hpp"
 
 #include <set>
 

@@ -2,7 +2,7 @@
 
 #include "guest/common/channel.hpp"
 #include "guest/common/image.hpp"
-#include "guest/common/loading.hpp"
+#include "guest/common/loaded_object.hpp"
 #include "guest/common/object_file.hpp"
 #include "guest/common/patcher.hpp"
 

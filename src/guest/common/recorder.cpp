@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "guest/common/notices.hpp"
+#include "guest/common/channel.hpp"
 
 namespace launchcheck::guest {
 namespace {

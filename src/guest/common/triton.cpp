@@ -9,7 +9,7 @@
 
 #include "guest/common/channel.hpp"
 #include "guest/common/isolation.hpp"
-#include "guest/common/loading.hpp"
+#include "guest/common/loaded_object.hpp"
 #include "guest/common/python_api.hpp"
 #include "guest/common/stack.hpp"
 

@@ -8,8 +8,7 @@
 #include <set>
 
 #include "guest/common/channel.hpp"
-#include "guest/common/loading.hpp"
-#include "guest/common/notices.hpp"
+#include "guest/common/loaded_object.hpp"
 #include "guest/common/patcher.hpp"
 #include "guest/dry/pytorch.hpp"
 #include "guest/fronts/driver/driver.hpp"

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "guest/common/channel.hpp"
 #include "guest/common/loaded_object.hpp"
-#include "guest/common/notices.hpp"
 #include "guest/common/recorder.hpp"
 #include "guest/live/interpose.hpp"
 #include "guest/live/observer.hpp"

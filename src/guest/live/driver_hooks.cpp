@@ -3,7 +3,7 @@
 #include "guest/live/interpose.hpp"
 #include "guest/live/launching.hpp"
 #include "guest/live/observer.hpp"
-#include "guest/live/probe.hpp"
+#include "guest/live/real_driver.hpp"
 #include "guest/live/registry.hpp"
 #include "guest/live/rescue/attributes.hpp"
 #include "guest/live/rescue/launch.hpp"

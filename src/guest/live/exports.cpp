@@ -21,7 +21,7 @@ class Bindings {
          binding = binding->older) {
       if (binding->callers.holds(caller)) return binding->function;
     }
-    return bind_discreetly(name, caller);
+    return bind_isolated(name, caller);
   }
 
  private:
@@ -31,7 +31,7 @@ class Bindings {
     const Binding* older;
   };
 
-  __attribute__((cold, noinline)) void* bind_discreetly(const char* name, const void* caller) {
+  __attribute__((cold, noinline)) void* bind_isolated(const char* name, const void* caller) {
     void* function = nullptr;
     isolated([&] { function = bind(name, caller); });
     return function;

@@ -59,7 +59,8 @@ __attribute__((cold)) void note_if_capture_broke(const char* function, int resul
 
 /// For a function of up to six integers and pointers, which all travel in registers, that may break a capture.
 template <abi::Name Function>
-int unsafe(Real<void*, void*, void*, void*, void*, void*> real, void* a, void* b, void* c, void* d, void* e, void* f) {
+int may_break_capture(Real<void*, void*, void*, void*, void*, void*> real, void* a, void* b, void* c, void* d, void* e,
+                      void* f) {
   const int result = real(a, b, c, d, e, f);
   if (result != 0) note_if_capture_broke(Function.letters, result);
   return result;

@@ -138,11 +138,10 @@ void* hooked_entry_point(const char* name, int version, void* real) {
   const std::string_view asked = name;
   if (asked == "cuGetProcAddress" && version >= 12000) return hooked("cuGetProcAddress_v2", real);
   if (asked == "cuGraphAddNode" && version >= 12030) return hooked("cuGraphAddNode_v2", real);
-  if (const std::string second = std::string(asked) + "_v2"; !has_hook(asked)) return hooked(second, real);
   // A later major version may change a signature, and a hook with the wrong one would corrupt the call.
   constexpr int kFirstUnknownVersion = 14000;
-  if (version < kFirstUnknownVersion || asked.starts_with("cuLaunch")) return hooked(asked, real);
-  return real;
+  if (version >= kFirstUnknownVersion && !asked.starts_with("cuLaunch") && asked != "cuCtxDestroy") return real;
+  return has_hook(asked) ? hooked(asked, real) : hooked(std::string(asked) + "_v2", real);
 }
 
 void* next_definition(const char* name, const void* caller) {

@@ -24,10 +24,10 @@ __attribute__((noinline)) int launched_at_length(const CallKey& stamped, void* s
   const std::uint32_t version = rescues_version;
   Rescue rescue = first_result ? Rescue{} : rescue_for(stamped, stream, false);
   int result = first_result ? *first_result : launch_with(rescue);
-  if (!rescue.plan && is_over_limit(result) && own != nullptr && (rescue = rescue_for(stamped, stream, true)).plan)
+  if (!rescue.steps && is_over_limit(result) && own != nullptr && (rescue = rescue_for(stamped, stream, true)).steps)
     result = launch_with(rescue);
-  driver_answered(stamped, result, stream, rescue.plan);
-  if (auto* known = result == kSuccess && !rescue.plan ? find_call(stamped) : nullptr)
+  driver_answered(stamped, result, stream, rescue.steps);
+  if (auto* known = result == kSuccess && !rescue.steps ? find_call(stamped) : nullptr)
     __atomic_store_n(&known->unrescued_at, version, __ATOMIC_RELAXED);
   return result;
 }

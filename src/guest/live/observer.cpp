@@ -4,10 +4,10 @@
 #include <functional>
 #include <utility>
 
+#include "guest/common/channel.hpp"
 #include "guest/common/image.hpp"
-#include "guest/common/notices.hpp"
 #include "guest/common/recorder.hpp"
-#include "guest/live/probe.hpp"
+#include "guest/live/real_driver.hpp"
 #include "guest/live/registry.hpp"
 #include "guest/live/rescue/attributes.hpp"
 #include "schema/cuda_codes.hpp"

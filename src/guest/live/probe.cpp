@@ -1,4 +1,3 @@
-#include "guest/live/probe.hpp"
 
 #include <atomic>
 #include <cerrno>

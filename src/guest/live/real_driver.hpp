@@ -3,8 +3,11 @@
 // Calls of the driver that pass none of our hooks. None loads the driver.
 
 #include <optional>
+#include <string>
 
 #include "guest/abi/launch.hpp"
+#include "guest/common/call_key.hpp"
+#include "protocol/messages.hpp"
 #include "schema/cuda_codes.hpp"
 
 namespace launchcheck::guest {
@@ -27,5 +30,20 @@ std::optional<unsigned> function_attribute(const void* function, abi::FunctionAt
 
 /// The CUfunction that a CUfunction or a CUkernel is in the current context; null if there is none.
 const void* function_behind(const void* handle);
+
+// Questions to the driver. None of them changes its state, and none loads or starts it.
+
+const void* current_context();
+bool is_capturing(void* stream);
+/// Empty if CUDA has not started.
+std::optional<protocol::RealDevice> current_real_device();
+bool gpus_are_alike();
+int gpu_count();
+/// Adds what the context leaves to a launch on `stream` that ended with `error`.
+void add_context(Launch& launch, void* stream, int error);
+/// A graph's kernel node, with the attributes of the node `source`.
+std::optional<CallKey> kernel_node(void* node, void* source);
+/// Adds the numbers of a CUfunction or CUkernel. Returns its name, if the driver is new enough to tell.
+std::string add_function(protocol::Observation& seen, const void* function);
 
 }  // namespace launchcheck::guest

@@ -1,4 +1,4 @@
-#include "guest/common/notices.hpp"
+#include "guest/common/channel.hpp"
 #include "guest/common/recorder.hpp"
 #include "guest/live/hooks.hpp"
 #include "guest/live/observer.hpp"

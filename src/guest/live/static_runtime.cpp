@@ -4,8 +4,7 @@
 #include <cstdlib>
 
 #include "guest/common/channel.hpp"
-#include "guest/common/loading.hpp"
-#include "guest/common/notices.hpp"
+#include "guest/common/loaded_object.hpp"
 #include "guest/common/object_file.hpp"
 #include "guest/common/patcher.hpp"
 #include "guest/live/interpose.hpp"

@@ -107,6 +107,11 @@ TEST(CallSites, FindsNothingAmongCudaLibraries) {
   EXPECT_EQ(site_text(CallSites().locate({{"/lib/libcupti.so.13", 1}, {"/lib/libcuda.so.1", 2}}, "k")), "none");
 }
 
+TEST(CallSites, PassesOverNvidiasLibrariesUnlessTheStackEndsThere) {
+  EXPECT_EQ(site_text(CallSites().locate({{"/lib/libcublas.so.13", 1}, {"/app", 2}}, "")), "/app:0 0x2");
+  EXPECT_EQ(site_text(CallSites().locate({{"/lib/libcublas.so.13", 1}}, "")), "/lib/libcublas.so.13:0 0x1");
+}
+
 TEST(PythonCallSite, SkipsWhatIsNotTheUsers) {
   const std::string others =
       "Stack (most recent call first):\n"

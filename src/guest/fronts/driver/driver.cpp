@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "guest/common/notices.hpp"
+#include "guest/common/channel.hpp"
 
 namespace launchcheck::dry {
 namespace {

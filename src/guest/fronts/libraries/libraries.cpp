@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "guest/common/notices.hpp"
+#include "guest/common/channel.hpp"
 #include "guest/common/patcher.hpp"
 #include "guest/common/recorder.hpp"
 #include "guest/fronts/libraries/call.hpp"

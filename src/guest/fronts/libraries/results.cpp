@@ -98,7 +98,7 @@ int generate(const Call& call) {
   return status;
 }
 
-/// For a library that programs do without.
+/// For an optional library, which programs go on without if it reports that it is not there.
 int decline(const Call& call) { return call.function.stub->not_supported; }
 
 int say_why(const Call& call) {

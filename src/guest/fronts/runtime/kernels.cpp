@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "guest/common/notices.hpp"
+#include "guest/common/channel.hpp"
 #include "guest/fronts/runtime/runtime.hpp"
 
 namespace launchcheck::dry {

@@ -10,14 +10,6 @@ namespace launchcheck::dry {
 /// CUDA 12.3 added forms of the graph calls that take edge data, and CUDA 13's runtime gave them the plain names.
 inline constexpr Terms kWithEdgeData = driver_since(12030);
 
-void add_device_calls(Table& table);
-void add_memory_calls(Table& table);
-void add_pool_calls(Table& table);
-void add_kernel_calls(Table& table);
-void add_stream_calls(Table& table);
-void add_graph_calls(Table& table);
-void add_node_calls(Table& table);
-
 using Uuid = std::array<char, 16>;
 Uuid uuid_of(int gpu);
 /// Takes "domain:bus:device.function", in which either the domain or the function may be left out; -1 for no GPU.

@@ -5,9 +5,9 @@
 
 #include <set>
 
+#include "guest/common/channel.hpp"
 #include "guest/common/image.hpp"
 #include "guest/common/loaded_object.hpp"
-#include "guest/common/notices.hpp"
 #include "guest/common/recorder.hpp"
 #include "guest/fronts/shared/process.hpp"
 #include "schema/cuda_codes.hpp"
@@ -136,7 +136,7 @@ class RemoteJudge final : public Judge {
     if (!reads.uncomputed) return;
     if (protocol::Ledger* ledger = guest::joined_ledger()) protocol::bump(ledger->own_uncomputed_reads());
     const guest::Stack stack = own_stack();
-    // A loop at one place says so once.
+    // A loop that keeps reading at one call site is reported once.
     if (std::exchange(last_reading_site_, stack.hash()) != stack.hash())
       guest::tell(protocol::ReadBack{stack.site(), decides_shape});
   }

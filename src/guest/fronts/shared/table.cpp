@@ -1,7 +1,5 @@
 #include "guest/fronts/shared/table.hpp"
 
-#include "guest/fronts/shared/calls.hpp"
-
 namespace launchcheck::dry {
 
 int shared_code(Fault fault) {

@@ -168,4 +168,13 @@ class Table {
   std::vector<Emulated> functions_;  ///< by name
 };
 
+// The functions of this folder, by file.
+void add_device_calls(Table& table);
+void add_memory_calls(Table& table);
+void add_pool_calls(Table& table);
+void add_kernel_calls(Table& table);
+void add_stream_calls(Table& table);
+void add_graph_calls(Table& table);
+void add_node_calls(Table& table);
+
 }  // namespace launchcheck::dry

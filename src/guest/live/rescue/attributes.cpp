@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "guest/common/channel.hpp"
-#include "guest/live/probe.hpp"
 #include "guest/live/real_driver.hpp"
 #include "guest/live/registry.hpp"
 

@@ -6,7 +6,6 @@
 #include "guest/common/image.hpp"
 #include "guest/common/loaded_object.hpp"
 #include "guest/common/recorder.hpp"
-#include "guest/live/probe.hpp"
 #include "guest/live/real_driver.hpp"
 #include "guest/live/rescue/attributes.hpp"
 

@@ -58,13 +58,13 @@ std::optional<KernelLimits> limits_of(const void* handle) {
 Rescue ask_for_rescue(const CallKey& key, void* stream, const void* function) {
   protocol::RescueRequest request{preview(key, stream), code_number(key.function, function)};
   for (;; request.allows_copy = false) {
-    auto plan = ask(request);
-    if (!plan) return {};
-    if (plan->opt_in && raise_attribute(function, abi::kMaxDynamicSmem, *plan->opt_in)) forget_rescues();
-    if (plan->allows_large_cluster && raise_attribute(function, abi::kNonPortableCluster, 1)) forget_rescues();
-    const void* copy = plan->copy ? load_copy(std::move(*plan->copy), request.launch.call.symbol, function) : nullptr;
-    if (copy != nullptr || !plan->copy || !request.allows_copy)
-      return {plan->number, copy, has_raised_attribute(function) ? plan->unaided_error : kSuccess};
+    auto steps = ask(request);
+    if (!steps) return {};
+    if (steps->opt_in && raise_attribute(function, abi::kMaxDynamicSmem, *steps->opt_in)) forget_rescues();
+    if (steps->allows_large_cluster && raise_attribute(function, abi::kNonPortableCluster, 1)) forget_rescues();
+    const void* copy = steps->copy ? load_copy(std::move(*steps->copy), request.launch.call.symbol, function) : nullptr;
+    if (copy != nullptr || !steps->copy || !request.allows_copy)
+      return {steps->number, copy, has_raised_attribute(function) ? steps->unaided_error : kSuccess};
   }
 }
 
@@ -93,7 +93,7 @@ Rescue find_rescue(const CallKey& key, void* stream, bool is_sound) {
   if (!limits || version != rescues_version) return rescue;
   rescues.limits.try_emplace({stored.site, key.function}, *limits);
   if (rescues.given.size() >= protocol::kMostLaunches) rescues.given.clear();
-  if (rescue.plan) rescues.given.try_emplace(stored, rescue);
+  if (rescue.steps) rescues.given.try_emplace(stored, rescue);
   return rescue;
 }
 
