@@ -115,7 +115,7 @@ def test_a_later_release_needs_no_change(play, tmp_path):
     tool("cc")("-shared", "-fPIC", "-xc", "-", "-o", later, input=source)
     result = play(*scenario("later_release", "cudart", later))
     assert result.stdout == "0 0 0 9\n"
-    assert "lacks cusolverDnXhidden_bufferSize" in result.warnings
+    assert "does not emulate cusolverDnXhidden_bufferSize" in result.warnings
     assert "whether cuSOLVER supports this GPU is not known" in result.warnings
 
 

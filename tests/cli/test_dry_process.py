@@ -24,7 +24,7 @@ def other_ptxas(folder, script):
 @pytest.mark.parametrize("how", ["atexit", "destructor"])
 def test_calls_while_the_program_exits(play, steps, how):
     run = play(steps, how, "first", gpus=["A10"], env={"MALLOC_PERTURB_": "165"})
-    assert (run.stdout, run.report["exit_status"]) == ("A10 PCIe: invalid argument\n", 0)
+    assert (run.stdout, run.report["exit_status"]) == ("NVIDIA A10: invalid argument\n", 0)
     assert [(verdict["kernel"], rules(verdict)) for verdict in run.failures] == [("second(float*)", ["block-size"])]
 
 

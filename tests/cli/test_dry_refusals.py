@@ -6,7 +6,7 @@ import pytest
 from conftest import DATA, PROGRAM, ROOT, rules
 from doubles import line_of
 from dry_runs import HOPPER, PROGRAMS, library
-from recorded_calls import differences
+from recorded_calls import differences, groups_in
 
 pytest_plugins = ["dry_runs"]
 
@@ -32,22 +32,28 @@ def other_gpus(build_once):
     return build_once("other_gpus", "-g", "-std=c++20", HOPPER, PROGRAMS / "other_gpus.cu", *flags)
 
 
-def test_every_function_gives_the_codes_that_an_h100_gave(play, build_once):
+@pytest.fixture
+def calls(build_once):
     source = PROGRAMS / "calls" / "calls.cu"
-    program = build_once("calls", "-w", "-std=c++20", HOPPER, "-cudart=none", source, *linking("cudart", "cublas"))
-    assert differences(CALLS.read_text(), play(program, gpus=[H100]).stdout) == []
+    return build_once("calls", "-w", "-std=c++20", HOPPER, "-cudart=none", source, *linking("cudart", "cublas"))
 
 
-def test_that_recording_has_every_function_of_the_fronts():
+def test_every_function_is_called_and_gives_the_codes_that_an_h100_gave(play, calls):
+    output = play(calls, gpus=[H100]).stdout
+    printed = groups_in(output)
+    assert [line for line in output.splitlines() if line.startswith("pass ")] == []
+    for heading, recorded in groups_in(CALLS.read_text()).items():
+        assert differences(recorded, printed[heading]) == [], heading
+
     fronts = "".join(path.read_text() for path in (ROOT / "src" / "guest" / "fronts").rglob("*.cpp"))
     emulated = set(re.findall(r'[<{ ]"((?:cu|cuda|nvml)[A-Z]\w+)",', fronts))
-    recorded = set(re.findall(r"^(\w+)\(.*: [0-9x]", CALLS.read_text(), re.MULTILINE))
+    called = set(re.findall(r"^(\w+)\(.*: [0-9x]", output, re.MULTILINE))
     # Forms that CUDA 13.0 has dropped, renamed or not yet got, and functions that return no code.
     absent = "cudaThread|cuda(Bind|Unbind)|cudaGet(Texture|Surface)(Reference|Alignment)|cuda.*_v[23]$|.*_ptsz$"
     absent += "|cuGraphAddNode_v3|cuGraphNodeSetParams_v2|cuLaunchHostFunc_v2|cuGetExportTable"
     absent += "|cudaGetError|nvmlErrorString|cudaCreateChannelDesc"
     assert len(emulated) > 500
-    assert sorted(name for name in emulated - recorded if not re.match(absent, name)) == []
+    assert sorted(name for name in emulated - called if not re.match(absent, name)) == []
 
 
 def test_calls_around_a_launch_give_the_codes_that_an_h100_gave(play, refusals):
@@ -66,7 +72,7 @@ def test_calls_around_a_launch_give_the_codes_that_an_h100_gave(play, refusals):
 def test_a_launch_into_a_broken_capture_names_the_call_that_broke_it(play, refusals, case, text, cause):
     run = play(refusals, case, gpus=[H100])
     failure = run.failures[-1]
-    assert (run.status, failure["error"], rules(failure)) == (1, 901, [])
+    assert (run.status, failure["runtime_error"], rules(failure)) == (1, 901, [])
     assert failure["remark"].startswith(cause.format(f"{REFUSALS}:{line_of(REFUSALS, text)}"))
 
 

@@ -90,7 +90,7 @@ def test_a_forked_child_is_counted_once(play, steps):
 def test_a_child_that_is_forked_after_cuda_has_started_cannot_launch(play, steps):
     run = play(steps, "first", "fork", "first")
     (failure,) = run.failures
-    assert (run.status, run.report["launches"], failure["error"], failure["count"]) == (1, 3, 3, 1)
+    assert (run.status, run.report["launches"], failure["runtime_error"], failure["count"]) == (1, 3, 3, 1)
     assert "forked after its parent had started CUDA" in failure["remark"]
 
 

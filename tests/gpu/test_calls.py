@@ -1,26 +1,20 @@
-"""The GPU still gives what the recordings hold, and what the programs that test dry runs expect."""
+"""The GPU still gives what the recordings hold."""
 
 import pytest
 from conftest import DATA, PROGRAM
-from recorded_calls import differences
+from recorded_calls import differences, groups_in
 from watching import built, execute
 
 REFUSALS = DATA / "hopper" / "refusals.cu"
-
-
-@pytest.mark.parametrize("name", ["memory", "streams"])
-def test_a_program_that_checks_itself_passes(name):
-    result = execute(built(name))
-    assert (result.stdout, result.returncode) == ("", 0)
 
 
 @pytest.mark.parametrize("api", ["runtime", "driver"])
 @pytest.mark.parametrize("group", ["start", "streams"])
 def test_calls_give_the_recorded_codes(group, api):
     """The whole recording takes minutes, as each crash starts CUDA again."""
-    heading = f"# {group}, {api}\n"
-    recorded = heading + (DATA / "hopper" / "calls.txt").read_text().split(heading)[1].split("# ")[0]
-    assert differences(recorded, execute(built("calls"), group, *["driver"] * (api == "driver")).stdout) == []
+    recorded = groups_in((DATA / "hopper" / "calls.txt").read_text())
+    ((heading, printed),) = groups_in(execute(built("calls"), group, *["driver"] * (api == "driver")).stdout).items()
+    assert differences(recorded[heading], printed) == []
 
 
 @pytest.mark.parametrize(

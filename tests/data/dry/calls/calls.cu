@@ -1,5 +1,6 @@
 // Every function that a dry run emulates and CUDA 13.0 has, with good and bad arguments. calls.cuh explains the output,
-// and ../../hopper/calls.txt is what an H100 printed. Usage: calls [GROUP [driver]]
+// and ../../hopper/calls.txt is what an H100 printed for all groups but `devices` and `nvml`.
+// Usage: calls [GROUP [driver]]
 
 #include <cublas_v2.h>
 

@@ -12,6 +12,7 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +23,8 @@
 #include <tuple>
 
 constexpr int kNotTried = -1, kCrashed = -2;
+/// The seconds from the start of one call to that of the next, after which a process counts as hung.
+constexpr unsigned kPatience = 10;
 
 struct Line {
   char text[240];
@@ -75,9 +78,8 @@ template <typename Work>
 void record(int& code, Work work) {
   if (code == kCrashed) return;
   sheet->running = &code;
-  alarm(10);
+  alarm(kPatience);
   code = work();
-  alarm(0);
   sheet->running = nullptr;
 }
 
@@ -154,13 +156,17 @@ inline void run_group(const char* name, void (*group)(), bool starts_cuda) {
     if ((each == kWithoutContext && !is_driver) || (each != kBadArguments && !starts_cuda)) continue;
     for (pass = each;; *sheet->running = kCrashed) {
       sheet->running = nullptr;
-      if (fork() == 0) {
+      const pid_t child = fork();
+      if (child == 0) {
+        alarm(3 * kPatience);
+        const rlimit none{};
+        setrlimit(RLIMIT_CORE, &none);  // the core of a process that uses CUDA is huge
         if (starts_cuda) cudaStreamCreateWithFlags(&captured_stream, cudaStreamNonBlocking);
         group();
         _exit(0);
       }
       int status = 0;
-      wait(&status);
+      waitpid(child, &status, 0);
       if (status != 0 && sheet->running == nullptr) std::printf("pass %d ended with status %d\n", pass, status);
       std::fflush(stdout);
       if (status == 0 || sheet->running == nullptr || *sheet->running == kCrashed) break;
