@@ -59,7 +59,7 @@ class Runner:
         sys.exit(f"{' '.join(self.command)} ended with status {self.process.wait()}\n{self.errors.read()}")
 
 
-def play_round(ways: list[Way], command: list[str]) -> None:
+def time_round(ways: list[Way], command: list[str]) -> None:
     with ExitStack() as cleanup:
         runners = [Runner([*way.prefix, *command], cleanup) for way in ways]
         for runner in runners * WARM_UP_TURNS:
@@ -80,10 +80,10 @@ def compare(title: str, command: list[str], watched: list[Way], rounds: int) -> 
     """Prints each way's ratio to the plain program, and says whether all are within their limits."""
     ways = [Way("plain", []), Way("plain again", []), *watched]
     for _ in range(rounds):
-        play_round(ways, command)
+        time_round(ways, command)
     if shutil.which("compute-sanitizer"):
         ways.append(Way("compute-sanitizer", ["compute-sanitizer"]))
-        play_round([Way("plain", []), ways[-1]], command)
+        time_round([Way("plain", []), ways[-1]], command)
 
     plain_times = ways[0].times + ways[1].times
     noise = median(abs(time / median(plain_times) - 1) for time in plain_times)
@@ -104,6 +104,7 @@ def main() -> int:
     parser.add_argument("--launchcheck", default=str(ROOT / "build" / "bin" / "launchcheck"))
     parser.add_argument("--programs", type=Path, default=ROOT / "build" / "gpu-programs")
     parser.add_argument("--rounds", type=int, choices=range(1, 100), default=9, metavar="N")
+    parser.add_argument("--beside", metavar="PROGRAM", help="another build of launchcheck to time in the same rounds")
     options = parser.parse_args()
 
     def watched(*flags: str, limit: float | None = None) -> Way:
@@ -112,6 +113,8 @@ def main() -> int:
     results = []
     if (loop := options.programs.resolve() / "launch-loop").exists():
         ways = [watched(limit=LOOP_LIMIT), watched("--rescue"), watched("--method", "cupti")]
+        if options.beside:
+            ways.append(Way("the other build", [options.beside, "run", "--"]))
         results.append(compare("empty launches, us each", [str(loop)], ways, options.rounds))
     else:
         print("skipped: launch_loop.cu is not built; run `make gpu-programs`")

@@ -130,15 +130,15 @@ def test_a_library_that_is_loaded_late(dry, plugin):
 
 
 @pytest.mark.parametrize(
-    ("gpu", "gibibytes", "figures"),
+    ("gpu", "name", "gibibytes", "figures"),
     [
-        ("H100 SXM5 80 GB", 80, [9, 0, 132, 64, 65535, 2048, 32, 65536, 232448, 1024, 1]),
-        ("RTX 2080", 8, [7, 5, 46, 64, 65535, 1024, 16, 65536, 65536, 0, 0]),
+        ("H100 SXM5 80 GB", "NVIDIA H100 80GB HBM3", 80, [9, 0, 132, 64, 65535, 2048, 32, 65536, 232448, 1024, 1]),
+        ("RTX 2080", "NVIDIA GeForce RTX 2080", 8, [7, 5, 46, 64, 65535, 1024, 16, 65536, 65536, 0, 0]),
     ],
 )
-def test_properties_and_attributes_describe_the_gpu(dry, behaviours, gpu, gibibytes, figures):
+def test_properties_and_attributes_describe_the_gpu(dry, behaviours, gpu, name, gibibytes, figures):
     said = dry(behaviours, "describe", gpus=[gpu], status=2).said
-    assert said.pop("name").endswith(gpu)
+    assert said.pop("name") == name
     assert (said.pop("untouched"), int(said.pop("gibibytes"))) == ("1", gibibytes)
     assert list(said.values()) == [f"{figure} {figure}" for figure in figures]
 

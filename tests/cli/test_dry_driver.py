@@ -45,10 +45,12 @@ def test_launches_of_what_nvrtc_compiled_are_checked(play, program, step):
     assert_second_launch_fails(play(program, step, SOURCE, library("nvrtc")))
 
 
-@pytest.mark.parametrize("gpu", ["T4", "H100 SXM"])
-def test_contexts_copies_tensor_maps_and_graphs(play, program, module, gpu):
+@pytest.mark.parametrize(("gpu", "refusal"), [("T4", "need compute capability 9.0"), ("H100 SXM", "1 to 256 elements")])
+def test_contexts_copies_tensor_maps_and_graphs(play, program, module, gpu, refusal):
     result = play(program, "rest", module("ptx"), gpus=[gpu])
-    assert (result.stdout, result.warnings, result.status, result.report["launches"]) == ("", "", 0, 1)
+    assert (result.stdout, result.status, result.report["launches"]) == ("", 0, 1)
+    (warning,) = result.report["warnings"]
+    assert warning.startswith("`cuTensorMapEncodeTiled`") and warning.endswith(refusal)
 
 
 def test_the_runtime_can_use_memory_that_the_driver_mapped(play, program):

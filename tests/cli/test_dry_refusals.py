@@ -79,7 +79,11 @@ def test_a_launch_into_a_broken_capture_names_the_call_that_broke_it(play, refus
 @pytest.mark.parametrize(
     ("case", "text", "reason"),
     [
-        ("map_swizzle", "cuTensorMapEncodeTiled(", "gave error 1: the box's inner side has more bytes than its swizzle"),
+        (
+            "map_swizzle",
+            "cuTensorMapEncodeTiled(",
+            "gave error 1: the box's inner side has more bytes than its swizzle",
+        ),
         ("gemm_types", "cublasGemmEx(", "gave error 15: cuBLAS has no product for these data types"),
     ],
 )

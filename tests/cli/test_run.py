@@ -191,7 +191,9 @@ def test_a_launch_into_a_broken_capture_names_the_call_that_broke_it(watch):
     assert report["printed"] == ["901"] * 3
     for verdict in failures(report):
         assert verdict["findings"] == []
-        assert verdict["remark"].startswith(f"`cuMemAlloc` at {script}:{line_of(script, '# allocation')} gave error 900")
+        assert verdict["remark"].startswith(
+            f"`cuMemAlloc` at {script}:{line_of(script, '# allocation')} gave error 900"
+        )
     assert len(failures(report)) == 3
 
 

@@ -55,7 +55,8 @@ def declarations(name):
     headers = (FILES[name].parent.parent / "include").glob(f"{name}*.h")
     text = re.sub(r"/\*.*?\*/|//[^\n]*", "", "".join(header.read_text() for header in headers), flags=re.DOTALL)
     library = Library(name).raw
-    found = dict(re.findall(rf"\b({name}\w+)\s*\(([^()]*)\)\s*;", text))
+    # The declaration comes before any inline function that calls it.
+    found = dict(reversed(re.findall(rf"\b({name}\w+)\s*\(([^()]*)\)\s*;", text)))
     return {name: [each.strip() for each in found[name].split(",")] for name in found if hasattr(library, name)}
 
 
@@ -64,6 +65,11 @@ def is_pointer(parameter):
 
 
 def filler(parameter):
+    """A value that the library accepts."""
+    if re.search(r"Handle_t\b|\b(ld|inc)\w+$", parameter):
+        return c_void_p(1)
+    if "cublasComputeType_t" in parameter:
+        return c_void_p(68)  # CUBLAS_COMPUTE_32F
     return c_double(0) if re.search(r"\b(float|double|cu\w*Complex)\b", parameter) else c_void_p(0)
 
 
@@ -97,7 +103,7 @@ def size_queries():
 def outputs_are_forgotten_and_inputs_kept():
     checked, buffers = 0, [on_device(POISON * 32) for _ in range(24)]
     for name, computing in {
-        "cublas": r"cublas[SDCZH][a-z0-9]+(_v2|StridedBatched)(_64)?|cublasGemmEx",
+        "cublas": r"cublas(?!Create|Destroy)[SDCZH][a-z0-9]+(_v2|StridedBatched)(_64)?|cublasGemmEx",
         "cusolver": r"cusolverDn[SDCZX][a-z]+",
     }.items():
         library = Library(name, "")

@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "check/recorded.hpp"
+#include "check/request.hpp"
 #include "hardware/cuda_errors.hpp"
-#include "hardware/gpu_search.hpp"
 
 namespace launchcheck {
 namespace {
@@ -165,7 +165,7 @@ TEST(Judge, AFailureThatATestHasAskedForIsItsToReport) {
 }
 
 TEST(Judge, TheGpusAnswerWinsOverTheModel) {
-  Events run({});
+  Events run(RunSettings{});
   run.live(launch(1, 1024, 1), kSuccess);
   const Verdict verdict = run.end().verdicts.at(0);
   EXPECT_EQ(verdict.launches, true);
@@ -174,7 +174,7 @@ TEST(Judge, TheGpusAnswerWinsOverTheModel) {
 }
 
 TEST(Judge, AGraphsErrorIsReportedAtItsNode) {
-  Events run({});
+  Events run(RunSettings{});
   run.live(launch(1, 1024, 20, Kind::kGraphNode), kSuccess);
   EXPECT_THAT(run.announced, IsEmpty());
   run.live({.kind = Kind::kGraph}, kOutOfResources);
@@ -185,7 +185,7 @@ TEST(Judge, AGraphsErrorIsReportedAtItsNode) {
 }
 
 TEST(Judge, ALaunchIntoABrokenCaptureNamesTheCallThatBrokeIt) {
-  Events run({});
+  Events run(RunSettings{});
   run.judge.take(
       protocol::RefusedCall{.site = at_line(30), .function = "cudaMalloc", .error = 900, .breaks_capture = true});
   run.live(launch(1, 32, 31), 901);
@@ -193,7 +193,7 @@ TEST(Judge, ALaunchIntoABrokenCaptureNamesTheCallThatBrokeIt) {
 }
 
 TEST(Judge, TheEventsOfOneKindOfRunAreRefusedInTheOther) {
-  Events run({});
+  Events run(RunSettings{});
   EXPECT_ANY_THROW(run.dry(launch(1, 32, 1)));
   EXPECT_ANY_THROW(run.live({.kind = Kind::kAllocation}, kOutOfMemory));
 }

@@ -200,8 +200,8 @@ Status get_node_enabled(void* executable, Node* original, unsigned* out) {
 constexpr unsigned kDestructorIsNotSynchronized = 1;
 constexpr unsigned kMoveReferences = 1;
 
-Status create_user_object(UserObject** out, void* data, void (*destroy)(void*), int references, unsigned flags) {
-  if (out == nullptr || destroy == nullptr || references <= 0 || flags != kDestructorIsNotSynchronized) {
+Status create_user_object(UserObject** out, void* data, void (*destroy)(void*), unsigned references, unsigned flags) {
+  if (out == nullptr || destroy == nullptr || references == 0 || flags != kDestructorIsNotSynchronized) {
     return kBadValue;
   }
   UserObject* const object = graphs().user_objects.add();
