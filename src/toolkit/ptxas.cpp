@@ -70,7 +70,8 @@ std::vector<KernelEntry> kernels_in(const Input& input) {
 /// A cubin shows that a kernel spills, but only the log says how much.
 Assembly assembly_from(PtxasRun run) {
   std::map<std::string, std::optional<std::int64_t>> spill_bytes;
-  if (const auto log = read_build_log("ptxas", run.log)) {
+  // A part that is yet to be linked may have no kernel.
+  if (const auto log = contains(run.log, "entry function") ? read_build_log("ptxas", run.log) : std::nullopt) {
     for (const auto& kernel : kernels_in(*log)) spill_bytes[kernel.symbol] = kernel.resources.spill_bytes;
   }
   auto kernels = kernels_in(read_input("ptxas", run.cubin));

@@ -1,6 +1,9 @@
 #include "watch/dispatcher.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "judge/emulated_gpu.hpp"
 #include "toolkit/nvlink.hpp"
 
@@ -42,9 +45,12 @@ std::string Dispatcher::take(const protocol::Link& link) {
   try {
     return link_device_code(link.parts, capability());
   } catch (const Error& error) {
-    judge_.warn(
-        formatted("code that the program links at run time is judged by its first part alone: {}", error.what()));
-    return link.parts.front();
+    judge_.take(protocol::Notice{
+        .text = formatted("code that the program links at run time is judged by one part alone: {}", error.what())});
+    const auto is_only_functions = [](const std::string& part) {
+      return contains(part, ".func") && !contains(part, ".entry");
+    };
+    return *std::find_if_not(link.parts.begin(), link.parts.end() - 1, is_only_functions);
   }
 }
 

@@ -36,8 +36,14 @@ def test_launches_of_loaded_code_are_checked(play, program, module, step, kind):
     assert_second_launch_fails(play(program, step, module(kind)))
 
 
-def test_launches_of_linked_code_are_checked(play, program, module):
+def test_launches_of_code_that_is_linked_from_several_parts_are_checked(play, program, module):
     assert_second_launch_fails(play(program, "linker", module("ptx")))
+
+
+def test_without_a_linker_the_part_that_has_the_kernel_is_judged(play, program, module, without_ptxas):
+    run = play(program, "linker", module("ptx"), env=without_ptxas)
+    assert "no nvlink was found" in run.warnings
+    assert [rules(failure) for failure in run.failures] == [["launch-bounds"]]
 
 
 @pytest.mark.parametrize("step", ["nvrtc-cubin", "nvrtc-ptx"])

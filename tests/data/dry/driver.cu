@@ -82,6 +82,8 @@ static void from_linker(const char* ptx) {
   void* image;
   size_t bytes;
   OK(cuLinkCreate(0, nullptr, nullptr, &linker));
+  char no_kernel[] = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .func helper() { ret; }\n";
+  OK(cuLinkAddData(linker, CU_JIT_INPUT_PTX, no_kernel, sizeof no_kernel, "helper", 0, nullptr, nullptr));
   OK(cuLinkAddFile(linker, CU_JIT_INPUT_PTX, ptx, 0, nullptr, nullptr));
   OK(cuLinkComplete(linker, &image, &bytes));
   from_memory({static_cast<char*>(image), bytes});
