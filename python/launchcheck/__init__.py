@@ -2,7 +2,8 @@
 
 from ._commands import LaunchcheckError, check, compat, doctor, explain, run
 from ._paths import cmake_dir, include_dir, program
-from .reports import CheckReport, CompatReport, DoctorReport, Explanation, RunReport
+from ._sweep import sweep
+from .reports import CheckReport, CompatReport, DoctorReport, Explanation, RunReport, SweepReport
 
 __all__ = [
     "CheckReport",
@@ -11,6 +12,7 @@ __all__ = [
     "Explanation",
     "LaunchcheckError",
     "RunReport",
+    "SweepReport",
     "check",
     "cmake_dir",
     "compat",
@@ -19,4 +21,5 @@ __all__ = [
     "include_dir",
     "program",
     "run",
+    "sweep",
 ]

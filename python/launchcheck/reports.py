@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from .results import ArchSupport, Cause, Finding, Fix, GpuSupport, Package, Run, Verdict
+from .results import ArchSupport, Cause, Finding, Fix, GpuSupport, Package, Run, Sweep, Verdict
 
 Row = Sequence[object]
 
@@ -90,6 +90,22 @@ class RunReport(CheckReport):
 
     def _remarks(self) -> list[str]:
         return [*super()._remarks(), *map(str, self.runs)]
+
+
+class SweepReport(Report):
+    def __init__(self, data: dict[str, Any], status: int) -> None:
+        super().__init__(data, status)
+        self.results = [Sweep.from_json(each) for each in data["results"]]  #: one for each GPU
+        self.failures = [sizes for each in self.results for sizes in each.ranges if sizes.outcome == "fails"]
+
+    def _table(self) -> list[Row]:
+        rows: list[Row] = [("GPU", "from", "to", "outcome", "where", "why", "cure")]
+        for each in self.results:
+            for sizes in each.ranges:
+                place = sizes.location and f"{sizes.location.file}:{sizes.location.line or '?'}"
+                why = _first_finding(sizes.findings) if sizes.findings else (sizes.reason, "")
+                rows.append((each.gpu, sizes.from_, sizes.to, sizes.outcome, place, *why))
+        return rows
 
 
 class DoctorReport(Report):

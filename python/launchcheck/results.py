@@ -15,7 +15,7 @@ class _Part:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        values = {each.name: data.get(each.name) for each in fields(cls) if each.name != "data"}
+        values = {each.name: data.get(each.name.rstrip("_")) for each in fields(cls) if each.name != "data"}
         for name, kind in _LISTS.items():
             if name in values:
                 values[name] = [kind.from_json(element) for element in data.get(name, [])]
@@ -120,4 +120,30 @@ class Run(_Part):
         )
 
 
-_LISTS: dict[str, type[_Part]] = {"fixes": Fix, "findings": Finding}
+@dataclass(frozen=True)
+class Range(_Part):
+    """Sizes with one outcome. Those in `tried` were run, and they include both ends."""
+
+    from_: int
+    to: int
+    outcome: str
+    reason: str | None
+    tried: list[int]
+    rule: str | None
+    kernel: str | None
+    location: Location | None
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Sweep(_Part):
+    """The sizes on one GPU. `largest` ends the first range that passes."""
+
+    gpu: str
+    arch: str
+    largest: int | None
+    runs: int
+    ranges: list[Range]
+
+
+_LISTS: dict[str, type[_Part]] = {"fixes": Fix, "findings": Finding, "ranges": Range}
