@@ -164,9 +164,13 @@ class Call:
         operator = self.operator
         self.computed = []
 
+        # A function that called itself would be a cycle, which keeps the program's tensors until Python collects it.
         def to_host(name: str, value: Any) -> Any:
             if isinstance(value, (list, tuple)):
-                return [to_host(name, each) for each in value]
+                return [one_to_host(name, each) for each in value]
+            return one_to_host(name, value)
+
+        def one_to_host(name: str, value: Any) -> Any:
             if isinstance(value, torch.device):
                 return CPU
             if not _on_device(value):
