@@ -106,6 +106,7 @@ bench: all frameworks
 	$(PYTHON) bench/dry_overhead.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/dry_import.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/dry_files.py --launchcheck $(abspath $(PROGRAM))
+	PYTHONPATH=python .tools/frameworks/bin/python bench/sweep.py --launchcheck $(abspath $(PROGRAM))
 	$(PYTHON) bench/doctor.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/source_check.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/growth.py --launchcheck $(PROGRAM)

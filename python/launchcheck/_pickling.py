@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import _thread
 import builtins
+import dataclasses
 import dis
+import enum
 import functools
 import importlib.util
 import marshal
@@ -16,23 +18,29 @@ import pickle
 import sys
 import threading
 from collections.abc import Iterator
-from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
+from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType, new_class
 from typing import Any
 
 _FUNCTION_ATTRIBUTES = (*functools.WRAPPER_ASSIGNMENTS, "__defaults__", "__kwdefaults__", "__dict__")
 #: Python makes these anew with each class.
 _MADE_WITH_A_CLASS = ("__dict__", "__weakref__", "_abc_impl")
+#: A dataclass knows its fields by the identity of these.
+_MARKERS = {id(marker): name for name, marker in vars(dataclasses).items()}
 
 
 def _is_importable(name: str | None) -> bool:
-    return name not in ("__main__", "__mp_main__") and getattr(sys.modules.get(name or ""), "__spec__", None) is not None
+    return (
+        name not in ("__main__", "__mp_main__") and getattr(sys.modules.get(name or ""), "__spec__", None) is not None
+    )
 
 
 def _is_known_by_name(thing: Any) -> bool:
     if not _is_importable(getattr(thing, "__module__", None)):
         return False
-    names = getattr(thing, "__qualname__", "?").split(".")
-    return functools.reduce(lambda at, name: getattr(at, name, None), names, sys.modules[thing.__module__]) is thing
+    found: object = sys.modules[thing.__module__]
+    for name in thing.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is thing
 
 
 def _names_in(code: CodeType, *kinds: str) -> Iterator[str]:
@@ -77,6 +85,21 @@ def _then_filled(make: Any, arguments: tuple[Any, ...], attributes: dict[str, An
     return make, arguments, attributes, None, None, _fill
 
 
+def _new_class(kind: type, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> type:
+    return new_class(
+        name, bases, {"metaclass": kind}, lambda body: [body.__setitem__(*each) for each in members.items()]
+    )
+
+
+def _copied_class(copied: type) -> Any:
+    members = {name: value for name, value in vars(copied).items() if name not in _MADE_WITH_A_CLASS}
+    first = {}
+    if isinstance(copied, enum.EnumMeta):  # its members cannot be added later
+        first = {name: member.value for name, member in vars(copied)["_member_map_"].items()}
+        members = {name: value for name, value in members.items() if isinstance(value, (FunctionType, property))}
+    return _then_filled(_new_class, (type(copied), copied.__name__, copied.__bases__, first), members)
+
+
 class Pickler(pickle.Pickler):
     def __init__(self, file: Any) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
@@ -92,8 +115,9 @@ class Pickler(pickle.Pickler):
         if isinstance(thing, FunctionType) and not _is_known_by_name(thing):
             return self._function(thing)
         if isinstance(thing, type) and (not _is_importable(thing.__module__) or "<locals>" in thing.__qualname__):
-            members = {name: value for name, value in vars(thing).items() if name not in _MADE_WITH_A_CLASS}
-            return _then_filled(type(thing), (thing.__name__, thing.__bases__, {}), members)
+            return _copied_class(thing)
+        if type(thing).__module__ == "dataclasses" and (name := _MARKERS.get(id(thing))):
+            return getattr, (dataclasses, name)
         if isinstance(thing, (staticmethod, classmethod)):
             return type(thing), (thing.__func__,)
         if isinstance(thing, property):
@@ -113,7 +137,9 @@ class Pickler(pickle.Pickler):
             home = sys.modules[name]
         else:
             home = self._script_globals.setdefault(id(known), {"__name__": name})
-            used = {each: known[each] for each in _names_in(function.__code__, "LOAD_GLOBAL", "LOAD_NAME") if each in known}
+            used = {
+                each: known[each] for each in _names_in(function.__code__, "LOAD_GLOBAL", "LOAD_NAME") if each in known
+            }
             # `import a.b` binds only `a`, so the parts of a package that the function may reach come along.
             reached = set(_names_in(function.__code__, "LOAD_ATTR", "LOAD_METHOD"))
             packages = [each.__name__ for each in used.values() if isinstance(each, ModuleType)]

@@ -24,12 +24,14 @@ from .reports import SweepReport
 if TYPE_CHECKING:
     from ._commands import File, Value
 
-_SERVE = "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import launchcheck._trials as t; t.serve()"
+_SERVE = "import sys; sys.path[:] = sys.argv[1:]; from launchcheck._trials import serve; serve()"
 #: The threads of a pool would be missing in a forked trial.
 _NO_THREAD_POOLS = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 #: These options steer the search, so they may differ between the sweeps of one worker.
 _OF_THE_SEARCH = ("gpu", "from", "to", "step", "timeout", "host_memory")
 _MOST_IDLE = 4
+#: Less than a command gets, whose start alone takes seconds.
+_COMPUTE_SECONDS = 0.2
 
 
 def _last_edit() -> float:
@@ -47,7 +49,9 @@ class _Worker:
         self.started = time.time()
         self.line, theirs = socket.socketpair()
         with theirs:
-            self._process = subprocess.Popen(**setup, stdin=theirs, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            self._process = subprocess.Popen(
+                **setup, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
 
     def close(self) -> None:
         self.line.close()
@@ -91,6 +95,7 @@ def _sweep_function(
 ) -> SweepReport:
     if _trials.is_serving:
         raise LaunchcheckError("its module starts a sweep when it is imported; put that into a function")
+    options = {"compute": _COMPUTE_SECONDS, **options}
     of_trials = _flags({name: value for name, value in options.items() if name not in _OF_THE_SEARCH})
     python = [sys.executable, "-c", _SERVE, *map(os.path.abspath, sys.path)]
     environment = {**env, **_NO_THREAD_POOLS, "LAUNCHCHECK_SWEEP_WORKER": "function"}

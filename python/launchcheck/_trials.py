@@ -111,11 +111,12 @@ class _Trials:
 def serve() -> None:
     global is_serving
     is_serving = True
+    del sys.argv[1:]
     line = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     trials = _Trials(line)
     while header := line.recv(_LENGTH.size, socket.MSG_WAITALL):
-        order, _, word = os.fsdecode(line.recv(*_LENGTH.unpack(header), socket.MSG_WAITALL)).partition(" ")
+        order, _, word = os.fsdecode(line.recv(_LENGTH.unpack(header)[0], socket.MSG_WAITALL)).partition(" ")
         status = trials.run(int(word)) if order == "run" else _status_of(lambda: trials.load(word))  # noqa: B023
         answer = str(status).encode()
         line.sendall(_LENGTH.pack(len(answer)) + answer)

@@ -38,9 +38,10 @@ Command sweep_command() {
       {"to", "N", "The largest size, and fail if any up to it does; by default, go on until failures only grow"},
       {"step", "N", "Try only the multiples of this"},
       {"timeout", "SECONDS", "End a trial after this time; by default 10 times that of the first, and at least 30"},
-      {"host-memory", "MIB", "End a trial that takes more of this machine's memory; by default half of what is free"}};
+      {"host-memory", "MIB", "End a trial that takes more of this machine's memory; by default half of what is free"},
+      {"compute", "SECONDS", "Compute this much of PyTorch's values on the CPU in each trial (1)", "Dry run"}};
   // A trial is a dry run, and takes the options of one.
-  const std::set<std::string> others{"gpu", "timeout", "record", "abort", "method", "strict", "dry"};
+  const std::set<std::string> others{"gpu", "timeout", "compute", "record", "abort", "method", "strict", "dry"};
   for (Option option : run_command().options) {
     option.group = "Dry run";
     if (!others.contains(option.name)) options.push_back(std::move(option));

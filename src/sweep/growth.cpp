@@ -50,9 +50,12 @@ std::optional<Curve> curve_through(const Points& points) {
   const auto third = std::find_if(points.begin() + 1, points.end(),
                                   [&](const Point& p) { return are_apart(p, anchor) && are_apart(p, *second); });
   Curve best(anchor, *second, 1);
-  for (int power = 2; power <= 3 && third != points.end(); ++power) {
+  // Two points fit any power. But no use is below 0, so a line that starts there belongs to a curve.
+  const bool starts_below_zero = best.at(0) < -1 && std::min(anchor.needed, second->needed) > 0;
+  const Point check = third != points.end() ? *third : Point{};
+  for (int power = 2; power <= 3 && (third != points.end() || starts_below_zero); ++power) {
     const Curve other(anchor, *second, power);
-    const auto error = [&](const Curve& curve) { return std::abs(curve.at(third->size) - real(third->needed)); };
+    const auto error = [&](const Curve& curve) { return std::abs(curve.at(check.size) - real(check.needed)); };
     if (2 * error(other) < error(best)) best = other;
   }
   return best.slope > 0 ? std::optional(best) : std::nullopt;

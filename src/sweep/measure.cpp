@@ -75,6 +75,7 @@ Trial trial_of(RunResult run, const TrialEnding& ending, const DryRuns& runs) {
   Trial trial{.outcome = conclusion.outcome,
               .reason = conclusion.reason,
               .uses = uses_of(run),
+              .had_no_work = run.launches == 0 && run.exit_status == 0 && run.failures.empty() && !run.is_incomplete,
               .milliseconds = ending.milliseconds,
               .host_memory = ending.host_memory,
               .strain = ending.strain,
@@ -107,7 +108,7 @@ Trial trial_of(RunResult run, const TrialEnding& ending, const DryRuns& runs) {
   if (!conclusion.ending.empty()) trial.reason = conclusion.ending;
   if (run.exit_status != 0 && !ending.last_words.empty()) {
     const bool is_rejection = trial.outcome == Outcome::kFails && run.fatal_signal() == 0;
-    trial.reason = is_rejection ? "the program rejects it: " + ending.last_words
+    trial.reason = is_rejection ? "the program stops: " + ending.last_words
                                 : formatted("{}; its last message was: {}", trial.reason, ending.last_words);
   }
   trial.causes = {formatted("{} {}", run.exit_status, without_numbers(trial.reason))};

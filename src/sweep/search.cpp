@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -15,6 +16,8 @@ namespace {
 constexpr std::int64_t kStride = 16;
 /// A failure must last for this many times its size before it is taken to last for good.
 constexpr std::int64_t kLookBeyond = 8;
+/// A cause that starts this many ranges may start millions, as where sizes must be multiples of 8.
+constexpr int kMostReturns = 4;
 
 bool passes(const Trial* trial) { return trial->outcome == Outcome::kPasses; }
 
@@ -39,7 +42,9 @@ std::set<std::string_view> sites_of(const Trial& trial) {
 
 /// Programs change course at powers of two, so those and their neighbours come first.
 std::int64_t split_at_round_size(std::int64_t low, std::int64_t high) {
-  const auto bits = [](std::int64_t size) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size))); };
+  const auto bits = [](std::int64_t size) {
+    return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size)));
+  };
   const auto is_round = [](std::int64_t size) { return std::has_single_bit(static_cast<std::uint64_t>(size)); };
   if (bits(low) < bits(high - 1)) return std::int64_t{1} << ((bits(low) + bits(high - 1) - 1) / 2);
   constexpr std::int64_t kWorthAGuess = 16;
@@ -62,7 +67,10 @@ class Search {
     for (std::size_t i = 0; i < trials_.size(); ++i)
       firsts_.push_back(i > 0 && belongs_with(*trials_[firsts_.back()], *trials_[i]) ? firsts_.back() : i);
     find_end();
+    stop_where_causes_return();
   }
+
+  bool is_patchy() const { return is_patchy_; }
 
   std::vector<std::int64_t> next() const {
     if (trials_.empty()) return {sizes_.from};
@@ -73,7 +81,7 @@ class Search {
         next.push_back(std::clamp(*size, at(i) + 1, at(i + 1) - 1) * sizes_.step);
     }
     // Narrowing a boundary often shows that there is no need to climb on.
-    if (!is_high_enough() && (next.empty() || passes(trials_.back())))
+    if (!is_patchy_ && !is_high_enough() && (next.empty() || passes(trials_.back())))
       next.push_back(std::min(climb(), sizes_.to / sizes_.step) * sizes_.step);
     next.resize(std::min(next.size(), kMostTrials - std::min(kMostTrials, trials_.size())));
     return next;
@@ -91,7 +99,7 @@ class Search {
       ranges.back().trials.push_back(trials_[i]);
       next = size + sizes_.step;
     }
-    if (trials_.empty() || !is_high_enough()) ranges.push_back({next, sizes_.to});
+    if (next <= sizes_.to && (trials_.empty() || is_patchy_ || !is_high_enough())) ranges.push_back({next, sizes_.to});
     return ranges;
   }
 
@@ -100,15 +108,16 @@ class Search {
   bool starts_range(std::size_t i) const { return firsts_[i] == i; }
 
   std::optional<Forecast> forecast_after(std::size_t i) const {
-    return first_excess(std::span(trials_).first(i + 1), i + 1 < trials_.size() ? trials_[i + 1] : nullptr, sizes_.step);
+    return first_excess(std::span(trials_).first(i + 1), i + 1 < trials_.size() ? trials_[i + 1] : nullptr,
+                        sizes_.step);
   }
 
   /// With no end named, finds the range from which failures only grow. What follows it is not worth a run.
   void find_end() {
     end_ = trials_.size();
     if (!sizes_.is_open) return;
-    const auto after_last_pass = static_cast<std::size_t>(
-        std::find_if(trials_.rbegin(), trials_.rend(), passes).base() - trials_.begin());
+    const auto after_last_pass =
+        static_cast<std::size_t>(std::find_if(trials_.rbegin(), trials_.rend(), passes).base() - trials_.begin());
     for (std::size_t i = after_last_pass; i < trials_.size(); ++i) {
       const Trial& trial = *trials_[i];
       const bool is_certain = trial.outcome == Outcome::kFails || trial.cutoff != Cutoff::kNone;
@@ -123,6 +132,15 @@ class Search {
     while (end_ < trials_.size() && !starts_range(end_)) ++end_;
   }
 
+  void stop_where_causes_return() {
+    std::map<std::string_view, int> ranges_by_cause;
+    for (std::size_t i = 0; i < end_ && !is_patchy_; ++i) {
+      if (!starts_range(i) || passes(trials_[i])) continue;
+      is_patchy_ = ++ranges_by_cause[trials_[i]->causes.front()] == kMostReturns;
+      if (is_patchy_) end_ = i + 1;
+    }
+  }
+
   bool is_high_enough() const {
     if (trials_.back()->size == sizes_.to) return true;
     if (!last_range_) return false;
@@ -135,10 +153,15 @@ class Search {
   std::int64_t climb() const {
     const std::size_t top = trials_.size() - 1;
     if (last_range_) return std::max(at(top) + 1, at(*last_range_) * kLookBeyond + 1);
+    // Growth is known only from two trials, and a long stride from a large first one may step over a window.
+    if (top == 0 && trials_[0]->size > kStride) return 2 * at(0);
     const std::int64_t stride = std::max<std::int64_t>(1, at(top) * kStride);
     const auto forecast = passes(trials_[top]) ? forecast_after(top) : std::nullopt;
     // A forecast from small sizes is rough, so one that lies just beyond the stride may as well be tried.
-    return forecast && forecast->size < 2 * stride ? follow(*forecast, top, 4 * stride) : stride;
+    if (!forecast || forecast->size >= 2 * stride) return stride;
+    // A launch that has outlived one forecast is likely held at its limit, and small steps would never show that.
+    const bool has_missed = forecast->measure != Measure::kDeviceMemory && top > 0 && 8 * at(top - 1) >= 7 * at(top);
+    return std::max(follow(*forecast, top, 4 * stride), has_missed ? at(top) + at(top) / 8 + 1 : 0);
   }
 
   /// Where to look for the limit that should fall between trial `i` and `high`.
@@ -166,6 +189,8 @@ class Search {
   /// Between two trials that agree, a passing program may hide a window of failures.
   std::optional<std::int64_t> within_range(std::size_t i) const {
     if (!passes(trials_[i])) return std::nullopt;
+    // The first size that a program accepts may be the first multiple of some number.
+    if (i > 0 && starts_range(i) && at(i) > 1 && !trials_[i - 1]->failure) return at(i) + 1;
     const auto forecast = forecast_after(i);
     if (forecast && forecast->measure != Measure::kDeviceMemory && forecast->size > at(i) && forecast->size < at(i + 1))
       return forecast->size;
@@ -192,6 +217,7 @@ class Search {
   std::vector<std::size_t> firsts_;   ///< for each, the first of its range
   std::optional<std::size_t> last_range_;
   std::size_t end_ = 0;  ///< of the trials that the ranges cover
+  bool is_patchy_ = false;
 };
 
 }  // namespace
@@ -199,6 +225,8 @@ class Search {
 std::vector<std::int64_t> next_sizes(const Sizes& sizes, const std::vector<Trial>& trials) {
   return Search(sizes, trials).next();
 }
+
+bool is_patchy(const Sizes& sizes, const std::vector<Trial>& trials) { return Search(sizes, trials).is_patchy(); }
 
 std::vector<Range> ranges_of(const Sizes& sizes, const std::vector<Trial>& trials) {
   return Search(sizes, trials).ranges();

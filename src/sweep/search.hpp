@@ -23,6 +23,9 @@ inline constexpr std::size_t kMostTrials = 200;
 /// Sizes that can be tried side by side; none once the search is over.
 std::vector<std::int64_t> next_sizes(const Sizes& sizes, const std::vector<Trial>& trials);
 
+/// True if the search gave up, since failing and passing sizes keep taking turns.
+bool is_patchy(const Sizes& sizes, const std::vector<Trial>& trials);
+
 struct Range {
   std::int64_t from = 0;
   std::int64_t to = 0;

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <numeric>
+#include <set>
 #include <thread>
 
 #include "base/error.hpp"
@@ -26,6 +28,24 @@ std::vector<std::string> with_size(std::vector<std::string> command, std::int64_
     for (auto at = word.find("{}"); at != word.npos; at = word.find("{}", at)) word.replace(at, 2, digits);
   }
   return command;
+}
+
+/// An empty input needs no launch. Only another size can show that the program's launches are seen at all.
+void accept_empty_input(std::vector<Trial>& trials) {
+  Trial& first = trials.front();
+  if (first.size == 0 && first.had_no_work && trials.back().outcome == Outcome::kPasses) {
+    first.outcome = Outcome::kPasses;
+    first.causes.clear();
+  }
+}
+
+std::string advice_on_steps(const GpuSweep& sweep, const Sizes& sizes) {
+  std::int64_t step = 0;
+  for (const Range& range : ranges_of(sizes, sweep.trials)) {
+    if (range.outcome() == Outcome::kPasses) step = range.from == range.to ? std::gcd(step, range.from) : 1;
+  }
+  return step > sizes.step ? formatted("only multiples of {0} passed, so the search stopped; give --step {0}", step)
+                           : "the search stopped where failing and passing sizes keep taking turns; --from goes on";
 }
 
 /// Our end of a worker.
@@ -69,13 +89,12 @@ class Sweeper {
         for (const auto size : next_sizes(plan_.sizes, report_.gpus[gpu].trials)) jobs.push_back({gpu, size});
       }
       if (jobs.empty()) break;
-      // A trial that outgrows its share of the memory is run again with all of it.
       run_side_by_side(run_side_by_side(jobs, std::min(jobs.size(), room_for_trials())), 1);
     }
     report_.interruption = interruption_;
     for (const GpuSweep& sweep : report_.gpus) {
-      if (sweep.trials.size() == kMostTrials)
-        warn(formatted("the search ended after {} runs; if sizes must be multiples of a number, give --step", kMostTrials));
+      if (is_patchy(plan_.sizes, sweep.trials)) warn(advice_on_steps(sweep, plan_.sizes));
+      if (sweep.trials.size() == kMostTrials) warn(formatted("the search stopped after {} runs", kMostTrials));
     }
     return std::move(report_);
   }
@@ -84,6 +103,7 @@ class Sweeper {
   struct Job {
     std::size_t gpu;
     std::int64_t size;
+    std::vector<std::string> causes_beside_others;
   };
 
   void warn(const std::string& warning) {
@@ -91,13 +111,13 @@ class Sweeper {
   }
 
   std::size_t room_for_trials() const {
-    if (has_kept_workers_ || most_taken_ == 0) return 1;
+    if (has_kept_workers_ || trials_collide_ || most_taken_ == 0) return 1;
     return std::clamp(static_cast<std::size_t>(host_memory_ / (2 * most_taken_)), std::size_t{1}, thread_count());
   }
 
   std::int64_t patience_for(const GpuSweep& sweep) const {
     constexpr std::int64_t kLeast = 30'000;
-    constexpr std::int64_t kMost = 600'000;
+    constexpr std::int64_t kMost = kLongestTrialMilliseconds;
     if (plan_.timeout_seconds) return static_cast<std::int64_t>(std::min(*plan_.timeout_seconds, 1e9) * 1000) + 1;
     // A size that is rejected at once says nothing of the time that the others need.
     const auto first = std::ranges::find(sweep.trials, Outcome::kPasses, &Trial::outcome);
@@ -112,7 +132,13 @@ class Sweeper {
     workers_.push_back({std::move(ours), process});
   }
 
-  /// Returns the jobs that needed more than their share of the memory.
+  /// A trial has only a share of the memory, and may want a port that another holds, as torchrun does.
+  bool may_blame_neighbours(const Trial& trial) const {
+    return trial.cutoff == Cutoff::kHostMemory ||
+           (trial.outcome != Outcome::kPasses && !trial.failure && !seen_alone_.contains(trial.causes));
+  }
+
+  /// Returns the jobs that must be run again, alone.
   std::vector<Job> run_side_by_side(const std::vector<Job>& jobs, std::size_t at_once) {
     while (workers_.size() < at_once) start_worker();
     std::vector<Job> crowded;
@@ -135,14 +161,18 @@ class Sweeper {
           return;
         }
         most_taken_ = std::max({most_taken_, trial->host_memory, std::int64_t{1}});
-        if (trial->cutoff == Cutoff::kHostMemory && at_once > 1) {
-          crowded.push_back(job);
+        if (at_once > 1 && may_blame_neighbours(*trial)) {
+          crowded.push_back({job.gpu, job.size, trial->causes});
           continue;
         }
+        if (at_once == 1) seen_alone_.insert(trial->causes);
+        trials_collide_ |= !job.causes_beside_others.empty() && job.causes_beside_others != trial->causes;
         trial->size = job.size;
         for (const std::string& warning : trial->warnings) warn(warning);
+        sweep.trials.push_back(std::move(*trial));
+        accept_empty_input(sweep.trials);
         try {
-          on_trial_(*sweep.gpu, sweep.trials.emplace_back(std::move(*trial)));
+          on_trial_(*sweep.gpu, sweep.trials.back());
         } catch (...) {
           continue;  // progress that cannot be shown is no reason to lose the report
         }
@@ -160,7 +190,9 @@ class Sweeper {
   const SweepPlan& plan_;
   const std::function<void(const Gpu&, const Trial&)>& on_trial_;
   std::int64_t host_memory_;
-  std::int64_t most_taken_ = 0;  ///< of it, by one trial
+  std::int64_t most_taken_ = 0;                    ///< of it, by one trial
+  std::set<std::vector<std::string>> seen_alone_;  ///< the causes of trials that ran alone
+  bool trials_collide_ = false;
   SweepReport report_;
   std::mutex lock_;
   std::deque<Worker> workers_;

@@ -58,15 +58,19 @@ struct Trial {
   std::vector<std::string> causes;
   std::optional<Failure> failure;  ///< the first
   std::vector<Use> uses;
+  bool had_no_work = false;  ///< it ended well, and launched nothing
   Cutoff cutoff = Cutoff::kNone;
   std::int64_t milliseconds = 0;
   std::int64_t host_memory = 0;
   int strain = 0;  ///< the percentage that it took of its time or of its host memory, whichever is higher
   std::vector<std::string> warnings;
   std::string error;  ///< why the program cannot be run at all
-  LAUNCHCHECK_MEMBERS(size, outcome, reason, causes, failure, uses, cutoff, milliseconds, host_memory, strain, warnings,
-                      error)
+  LAUNCHCHECK_MEMBERS(size, outcome, reason, causes, failure, uses, had_no_work, cutoff, milliseconds, host_memory,
+                      strain, warnings, error)
 };
+
+/// Unless the user allows more.
+inline constexpr std::int64_t kLongestTrialMilliseconds = 600'000;
 
 /// What a worker is asked to run.
 struct TrialRequest {

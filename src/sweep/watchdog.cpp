@@ -148,10 +148,12 @@ TrialEnding Watchdog::watch(const TrialRequest& limits, const std::stop_token& e
     ending.host_memory = std::max(ending.host_memory, memory);
     if (ending.cutoff == Cutoff::kNone && memory > limits.most_host_memory) {
       ending.cutoff = Cutoff::kHostMemory;
-      ending.excess = formatted("it took over {} MiB of this machine's memory (--host-memory)", limits.most_host_memory >> 20);
+      ending.excess =
+          formatted("it took over {} MiB of this machine's memory (--host-memory)", limits.most_host_memory >> 20);
     } else if (ending.cutoff == Cutoff::kNone && ending.milliseconds > limits.most_milliseconds) {
       ending.cutoff = Cutoff::kTime;
-      ending.excess = formatted("it ran for over {} s (--timeout)", static_cast<double>(limits.most_milliseconds / 100) / 10);
+      ending.excess =
+          formatted("it ran for over {} s (--timeout)", static_cast<double>(limits.most_milliseconds / 100) / 10);
     }
     if (is_abandoned || ending.cutoff != Cutoff::kNone) end_all_but(is_abandoned ? std::set<pid_t>() : spared);
   }

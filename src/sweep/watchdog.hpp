@@ -29,7 +29,8 @@ class Watchdog {
   explicit Watchdog(int requests);
 
   /// Returns when the program has `ended`, or `answer` can be read. A cutoff leaves the `spared` alive.
-  TrialEnding watch(const TrialRequest& limits, const std::stop_token& ended, int answer, const std::set<pid_t>& spared);
+  TrialEnding watch(const TrialRequest& limits, const std::stop_token& ended, int answer,
+                    const std::set<pid_t>& spared);
 
   std::set<pid_t> processes() const;
   void end_all_but(const std::set<pid_t>& spared) const;

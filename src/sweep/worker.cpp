@@ -30,8 +30,8 @@ Line become_worker() {
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // a trial's orphans stay within the watchdog's sight
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
-  std::ofstream("/proc/self/oom_score_adj")
-      << 500;  // if memory runs out after all, a trial goes before the user's work
+  // If memory runs out after all, a trial goes before the user's work.
+  std::ofstream("/proc/self/oom_score_adj") << 500;
   return line;
 }
 
@@ -70,7 +70,9 @@ class FunctionTrials {
         });
     read_nothing();
     if (!ending_ && has_answered_) return;
-    requests_.send(trial_of(run, ending_.value_or(TrialEnding{}), runs_));
+    Trial trial = trial_of(run, ending_.value_or(TrialEnding{}), runs_);
+    if (is_loading_ && !trial.failure) trial.error = "the function cannot be loaded: " + trial.reason;
+    requests_.send(trial);
     request_ = requests_.receive<TrialRequest>();
   }
 
@@ -79,7 +81,10 @@ class FunctionTrials {
   std::optional<int> order(const std::string& words, Line& python, const std::stop_token& ended,
                            const std::set<pid_t>& spared, TrialEnding& ending) {
     python.send_bytes(words);
-    ending = watchdog_.watch(*request_, ended, python.get(), spared);
+    TrialRequest limits = *request_;
+    // Imports are no part of a trial's time.
+    if (is_loading_) limits.most_milliseconds = std::max(limits.most_milliseconds, kLongestTrialMilliseconds);
+    ending = watchdog_.watch(limits, ended, python.get(), spared);
     const auto status = ending.was_answered ? to_count(python.receive_bytes().value_or("")) : std::nullopt;
     if (!status) ending_ = ending;
     return status ? std::optional(static_cast<int>(*status)) : std::nullopt;
@@ -88,8 +93,10 @@ class FunctionTrials {
   /// False if this process of Python's can serve no further trial.
   bool answer(Line& python, const std::stop_token& ended, RunParts& parts) {
     TrialEnding ending;
+    is_loading_ = true;
     auto status = order("load " + request_->command.at(0), python, ended, {}, ending);
     if (!status) return false;
+    is_loading_ = false;
     RunResult part = parts.take(*status, false);
     const std::size_t files = parts.state_of_files();
     // A failure while the function is loaded counts for every size, so the next trial must meet it again.
@@ -99,9 +106,9 @@ class FunctionTrials {
       status = order("run " + request_->command.at(1), python, ended, spared, ending);
       if (!status) return false;
       watchdog_.end_all_but(spared);
-      const auto earlier_read = part.first_read;
+      if (!read_by_imports_) read_by_imports_ = part.first_read;
       part = parts.take(*status, true);
-      if (earlier_read) part.first_read = earlier_read;
+      if (read_by_imports_) part.first_read = read_by_imports_;
     }
     Trial trial = trial_of(part, ending, runs_);
     if (!is_loaded && part.failures.empty()) trial.error = "the function cannot be loaded: " + ending.last_words;
@@ -119,6 +126,8 @@ class FunctionTrials {
   Watchdog& watchdog_;
   std::optional<TrialRequest>& request_;
   std::optional<TrialEnding> ending_;  ///< of Python itself, before it answered
+  std::optional<SourceLocation> read_by_imports_;
+  bool is_loading_ = true;
   bool has_answered_ = false;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// A worker is a process of ours that runs trials one after another, since a dry run takes over its process's signals and
-// view of the files. It is asked over its standard input, and ends when that closes.
+// A worker is a process of ours that runs trials one after another, since a dry run takes over its process's signals
+// and view of the files. It is asked over its standard input, and ends when that closes.
 //
 // For a Python function its program is python/launchcheck/_trials.py, which imports once and forks for each trial. That
 // is one long dry run, so the code and symbols that one trial has read serve the next. Python keeps such a worker for

@@ -140,3 +140,8 @@ def reads(build_once, reads_object):
 @pytest.fixture(scope="session")
 def reads_library(build_once, reads_object):
     return build_once("libreads.so", "--no-device-link", "-shared", reads_object)
+
+
+@pytest.fixture(scope="session")
+def sizes(build_once):
+    return build_once("sizes", "-g", HOPPER, PROGRAMS / "sizes.cu")

@@ -7,6 +7,8 @@ import pytest
 from conftest import DATA, ROOT, tool
 from playwright.sync_api import sync_playwright
 
+pytest_plugins = ["dry_runs"]
+
 LOGS = DATA / "logs"
 UNROLLED = ROOT / "examples" / "unrolled_loop.cu"
 MARKUP = "</script><img/src=x/onerror=alert(1)><!--<script>&amp;"
@@ -141,3 +143,10 @@ def test_a_page_that_is_cut_says_so_first(show, tmp_path):
     page = show("check", log, "--gpu", "T4", "--block", 1024)
     assert re.match(r"Left out\n.*\d+ of 3000 verdicts that fit", page.inner_text("main section"), re.DOTALL)
     assert page.locator("tbody .name").first.inner_text() == "hungry"
+
+
+def test_a_sweep_draws_each_limits_use(show, sizes):
+    page = show("sweep", "--gpu", "H100 SXM", "--", sizes, "two_limits", "{}")
+    assert "1 to 196,623" in page.inner_text("tbody")
+    assert "Blocks along y, by size" in page.locator("figcaption").all_inner_texts()
+    assert "size 196,624: 49,156 of 49,152" in page.locator("circle title").all_text_contents()

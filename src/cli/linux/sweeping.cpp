@@ -57,6 +57,8 @@ int sweep_program(const Arguments& arguments) {
   if (!arguments.has("gpu")) fail("a sweep needs a GPU to emulate, such as --gpu \"RTX 4090\"");
   Arguments as_dry_run = arguments;
   as_dry_run.options["dry"];
+  // That keeps the masks, indices and flags that steer a program true, and leaves out its heavy arithmetic.
+  as_dry_run.options.try_emplace("compute", std::vector<std::string>{"1"});
   const DryRuns runs{watch_from(as_dry_run), standard_from(arguments), gpus_from(arguments),
                      settings_from(arguments).driver, print_failure};
   if (const std::string role = environment(kWorkerVariable); !role.empty()) {

@@ -100,9 +100,12 @@ void print_sweep(Terminal& terminal, const SweepReport& report) {
   print_diagnostics(terminal, report);
   std::vector<Spans> rows;
   std::int64_t runs = 0;
+  bool stopped_early = false;
   for (const GpuSweep& sweep : report.gpus) {
     runs += std::ssize(sweep.trials);
-    for (const Range& range : ranges_of(report.sizes, sweep.trials)) {
+    const std::vector<Range> ranges = ranges_of(report.sizes, sweep.trials);
+    stopped_early |= ranges.back().to < report.sizes.to;
+    for (const Range& range : ranges) {
       rows.push_back({range.from == report.sizes.from ? sweep.gpu->name : "",
                       range.from == range.to ? std::to_string(range.from) : formatted("{} to {}", range.from, range.to),
                       std::to_string(range.trials.size()), outcome_span(range.outcome()),
@@ -114,6 +117,7 @@ void print_sweep(Terminal& terminal, const SweepReport& report) {
   terminal.gap();
   for (const auto& warning : report.warnings) terminal.line({{"warning", Tone::kCaution}, ": " + warning});
   if (report.interruption != 0) terminal.line({{"warning", Tone::kCaution}, ": the sweep was interrupted"});
+  if (stopped_early) terminal.line({"note: larger sizes are taken to fare no better; --to searches them too"});
   terminal.line({formatted("note: {}{}; both ends of each range were run, and the sizes between are inferred",
                            counted(runs, "dry run"),
                            report.sizes.step > 1 ? formatted(" at multiples of {}", report.sizes.step) : "")});

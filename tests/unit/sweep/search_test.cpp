@@ -5,12 +5,14 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <random>
 
 namespace launchcheck {
 namespace {
 
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::StartsWith;
 using Size = std::int64_t;
@@ -95,6 +97,13 @@ TEST(Search, FindsAWindowBetweenSizesThatPass) {
   }
 }
 
+TEST(Search, FindsAWindowFromAnyStart) {
+  const auto program = [](Size n) { return launching({block(n <= 1024 ? n : 256)}); };
+  for (const Size from : {2, 15, 16, 17, 100, 256, 600})
+    EXPECT_THAT(sweep(program, {from}).ranges, Contains("fails 897-1024")) << from;
+  EXPECT_THAT(sweep(program, {128, 1 << 20, 128}).ranges, Contains("fails 1024-1024"));
+}
+
 TEST(Search, FindsAWindowOfAKernelThatTheFirstTrialsStepOver) {
   const auto program = [](Size n) {
     return launching({n <= 512 ? block(32) : n <= 4000 ? smem(16 * n) : block(256, "d")});
@@ -111,8 +120,11 @@ TEST(Search, LeavesAUseThatTheProgramHoldsBack) {
 }
 
 TEST(Search, DoesNotChaseAnOptInThatGrowsWithTheUse) {
-  expect_limit([](Size n) { return launching({smem(8 * n, 232'448), {"e", Measure::kOptIn, 8 * n, 8 * n + 64}}); },
-               29'056, 9);
+  expect_limit(
+      [](Size n) {
+        return launching({smem(8 * n, 232'448), {"e", Measure::kOptIn, 8 * n, 8 * n + 64}});
+      },
+      29'056, 9);
 }
 
 TEST(Search, FindsWhereMemoryRunsOutBehindACache) {
@@ -146,8 +158,37 @@ TEST(Search, ClaimsNothingOfSizesThatItDidNotGetTo) {
 }
 
 TEST(Search, EndsForAProgramThatFollowsNoRule) {
-  const auto program = [](Size n) { return std::mt19937_64(n)() % 2 == 0 ? rejected() : launching({rows(n % 60'000)}); };
-  EXPECT_LE(sweep(program, {1, INT32_MAX, 1, false}).runs, kMostTrials);
+  const auto program = [](Size n) {
+    return std::mt19937_64(n)() % 2 == 0 ? rejected() : launching({rows(n % 60'000)});
+  };
+  const Swept swept = sweep(program, {1, INT32_MAX, 1, false});
+  EXPECT_LE(swept.runs, 60U) << swept.order;
+  EXPECT_THAT(swept.ranges.back(), StartsWith("untried"));
+}
+
+TEST(Search, DoesNotPassTheSizesBetweenMultiples) {
+  const Swept swept = sweep([](Size n) { return n % 8 == 0 ? launching({}) : rejected(); }, {1, 4096, 1, false});
+  EXPECT_THAT(swept.ranges, ElementsAre("fails 1-7", "passes 8-8", "fails 9-15", "passes 16-16", "fails 17-23",
+                                        "passes 24-24", "fails 25-25", "untried 26-4096"));
+  EXPECT_LE(swept.runs, 35U) << swept.order;
+}
+
+TEST(Search, FindsWindowsOfRoundedBlocks) {
+  const auto in_window = [](const std::function<Size(Size)>& threads, Size end) {
+    return sweep([&](Size n) { return launching({block(n <= end ? threads(n) : 256)}); }).ranges;
+  };
+  EXPECT_THAT(in_window([](Size n) { return blocks(n, 32) * 32; }, 1024),
+              ElementsAre("passes 1-896", "fails 897-1024", "passes 1025-2147483647"));
+  EXPECT_THAT(in_window([](Size n) { return static_cast<Size>(std::bit_ceil(static_cast<unsigned>(n))); }, 1024),
+              ElementsAre("passes 1-512", "fails 513-1024", "passes 1025-2147483647"));
+  EXPECT_THAT(in_window([](Size n) { return blocks(n, 4); }, 4096),
+              ElementsAre("passes 1-3584", "fails 3585-4096", "passes 4097-2147483647"));
+  EXPECT_THAT(in_window([](Size n) { return std::max<Size>(blocks(n, 128) * 32, 128); }, 4096),
+              ElementsAre("passes 1-3584", "fails 3585-4096", "passes 4097-2147483647"));
+  EXPECT_THAT(in_window([](Size n) { return n * n; }, 32),
+              ElementsAre("passes 1-29", "fails 30-32", "passes 33-2147483647"));
+  EXPECT_THAT(in_window([](Size n) { return 8 * n; }, 128),
+              ElementsAre("passes 1-112", "fails 113-128", "passes 129-2147483647"));
 }
 
 TEST(Search, IsExactForRandomTilesInAMedianOfTwelveRuns) {
