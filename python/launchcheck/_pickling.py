@@ -86,9 +86,11 @@ def _then_filled(make: Any, arguments: tuple[Any, ...], attributes: dict[str, An
 
 
 def _new_class(kind: type, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> type:
-    return new_class(
-        name, bases, {"metaclass": kind}, lambda body: [body.__setitem__(*each) for each in members.items()]
-    )
+    def fill(body: dict[str, Any]) -> None:
+        for key, value in members.items():  # an enumeration does not notice `update`
+            body[key] = value
+
+    return new_class(name, bases, {"metaclass": kind}, fill)
 
 
 def _copied_class(copied: type) -> Any:
