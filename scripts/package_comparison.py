@@ -16,6 +16,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ DATA = Path(__file__).resolve().parent.parent / "data"
 UV = [sys.executable, "-m", "uv"]
 PIP = [sys.executable, "-m", "pip"]
 REGISTRIES = ("pypi", "pytorch", "conda-forge")
+CONDA_PYTHON = "3.12"
 # Between them these choose each CUDA that is still in use.
 MACHINES = (("sm_70", "570"), ("sm_90", "550"), ("sm_90", "570"), ("sm_90", "580"), ("sm_120", "580"))
 
@@ -61,6 +63,23 @@ def resolve(requirements: list[str], platform: Platform, python: str, *options: 
     if result.returncode != 0:
         return " ".join(result.stderr.split())[:300]
     return dict(re.findall(r"^([\w.-]+)==(\S+)", result.stdout, re.MULTILINE))
+
+
+@cache
+def conda_builds(name: str, platform: Platform) -> list[tuple[str, str]]:
+    """The version and build string of each package of that name on conda-forge."""
+    found = run("micromamba", "search", "--json", "-c", "conda-forge", "--platform", platform.for_conda, name)
+    found.check_returncode()
+    return [(each["version"], each["build"]) for each in json.loads(found.stdout)["result"]["pkgs"] or []]
+
+
+def conda_has(requirement: str, platform: Platform) -> bool:
+    """Takes `name=version=build`. A bound, as in `name<version`, is not checked."""
+    name, version, build = [*re.split("[<>]", requirement)[0].split("="), "*", "*"][:3]
+    return any(
+        fnmatch.fnmatch(f"{own}.", f"{version.removesuffix('.*')}.*") and fnmatch.fnmatch(own_build, build)
+        for own, own_build in conda_builds(name, platform)
+    )
 
 
 class Comparison:
@@ -102,7 +121,7 @@ class Comparison:
         """Empty if the command resolves, was tried before, or is for a registry that was not asked for."""
         words = [word for word in shlex.split(command)[2:] if word != "--force-reinstall"]
         registry = "conda-forge" if words[0] == "-c" else "pytorch" if "--index-url" in words else "pypi"
-        key = (command, platform, "" if registry == "conda-forge" else python)
+        key = (command, platform, python)
         if key in self.tried:
             return ""
         self.tried.add(key)
@@ -114,11 +133,13 @@ class Comparison:
             requirements, index = (words[:-2], words[-2:]) if registry == "pytorch" else (words, [])
             outcome = resolve(requirements, platform, python, *index)
             return outcome if isinstance(outcome, str) else ""
-        for wanted in words[2:]:
-            found = run("micromamba", "search", "--json", *words[:2], "--platform", platform.for_conda, wanted)
-            if found.returncode != 0 or not json.loads(found.stdout)["result"]["pkgs"]:
-                return f"conda-forge has no {wanted}"
-        return ""
+        missing = [wanted for wanted in words[2:] if not conda_has(wanted, platform)]
+        return f"conda-forge has no {missing[0]}" if missing else ""
+
+    def complaints(self, name: str, version: str, platform: Platform, python: str, conda: bool) -> Iterator[str]:
+        for command in self.commands(name, version, platform, python, conda):
+            if complaint := self.complaint(command, platform, python):
+                yield f"package_builds.csv: {platform.for_conda}, Python {python}: {command}: {complaint}"
 
     def fixes(self, package: str, name: str) -> Iterator[str]:
         """For the newest release that each Python can have, as that is the one which users get."""
@@ -132,10 +153,11 @@ class Comparison:
             version = newest[name]
             if platform == LINUX and known[-1]["to_release"] and release(version) > release(known[-1]["to_release"]):
                 yield f"package_pythons.csv: {name} {version} has a wheel for Python {python}"
-            for conda in (False, True):
-                for command in self.commands(package if conda else name, version, platform, python, conda):
-                    if complaint := self.complaint(command, platform, python):
-                        yield f"package_builds.csv: {platform.for_conda}, Python {python}: {command}: {complaint}"
+            yield from self.complaints(name, version, platform, python, conda=False)
+        conda_name = "pytorch" if package == "torch" else package
+        for platform in PLATFORMS if "conda-forge" in self.registries else ():
+            if versions := [version for version, _ in conda_builds(conda_name, platform)]:
+                yield from self.complaints(conda_name, max(versions, key=release), platform, CONDA_PYTHON, conda=True)
 
     def newest_wheel(self, facts: dict[str, str], requirement: str, builds: list[dict[str, str]]) -> Iterator[str]:
         pins = resolve([requirement], LINUX, "3.13")
