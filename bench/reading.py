@@ -24,7 +24,14 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
-LIBRARIES = ("libcusparse.so", "libcublasLt.so", "libcudnn_engines_precompiled.so", "libtorch_cuda.so", "libcufft.so")
+LIBRARIES = (
+    "libcusparse.so",
+    "libcusolver.so",
+    "libcublasLt.so",
+    "libcudnn_engines_precompiled.so",
+    "libtorch_cuda.so",
+    "libcufft.so",
+)
 CUFFT_KERNELS, CUFFT_BYTES = 3124, 286_542_352  # in CUDA 13.0
 UNPACKING_ROUNDS = 2
 DIFF_LIMIT = 1.3
@@ -185,7 +192,7 @@ def compare(program: str, cuobjdump: str, library: Path, folder: Path, rounds: i
     met.append(print_row("compat, s", peer.seconds, registered.seconds, everything.seconds, 20, 200))
     try:
         floor = apart(unpacking_seconds, library)
-        print(f"  unpacking all code alone: {floor:.3f} s; list takes {text_all.seconds / floor:.2f}x that (goal 1.2x)")
+        print(f"  unpacking all code alone: {floor:.3f} s; CSV takes {csv_all.seconds / floor:.2f}x that (goal 1.1x)")
     except OSError as error:
         print(f"  unpacking alone is not timed: {error}")
     print(f"  {differing} of cuobjdump's {expected} kernels differ; {listed} are listed")

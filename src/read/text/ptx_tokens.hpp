@@ -55,8 +55,9 @@ class PtxTokens {
   }
 
   /// Skips from the current "{" past its "}". Nearly all of a module lies in blocks, so this makes no tokens.
-  void skip_block() {
-    const auto matters = [](auto c) { return (c == '{') | (c == '}') | (c == '/') | (c == '"'); };
+  [[gnu::flatten]] void skip_block() {
+    // One comparison finds both braces, and the two rare marks beside them.
+    const auto matters = [](auto c) { return (c >= '{') | (c == '/') | (c == '"'); };
     for (std::size_t depth = 1; depth > 0;) {
       at_ = scan_bytes(text_, at_, matters);
       if (at_ == text_.size()) fail("truncated or damaged: a `{{` in the PTX is never closed");
@@ -113,7 +114,11 @@ class PtxTokens {
     } else if (is_digit(first)) {
       while (at_ < text_.size() && (!kEndsWord(text_[at_]) || text_[at_] == '.')) ++at_;
     } else if (!kEndsWord(first) || first == '.' || first == '%') {
-      at_ = scan_bytes(text_, at_, kEndsWord);  // each parameter's name repeats the kernel's long symbol
+      // Most words are short, but each parameter's name repeats the kernel's long symbol.
+      constexpr std::size_t kShortWord = 16;
+      const std::string_view start = text_.substr(0, at_ + kShortWord);
+      at_ = scan_bytes(start, at_, kEndsWord);
+      if (at_ == start.size()) at_ = scan_bytes(text_, at_, kEndsWord);
     }
   }
 
