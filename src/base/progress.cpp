@@ -28,10 +28,10 @@ bool may_draw_progress(Progress::Results results) {
 }
 
 /// A line that wraps could not be erased.
-std::size_t room_for_activity() {
-  constexpr std::size_t kForPercentage = 8;
+std::size_t room_beside(std::string_view figures) {
+  const std::size_t taken = std::max<std::size_t>(8, figures.size() + 3);
   const std::size_t columns = platform::terminal_columns(STDERR_FILENO).value_or(0);
-  return (columns > 2 * kForPercentage ? columns : 80) - kForPercentage;
+  return (columns > taken + 8 ? columns : 80) - taken;
 }
 
 void replace_progress_line(std::string_view text) {
@@ -44,23 +44,45 @@ Progress::Progress(std::string activity, std::uint64_t total, Results results)
     : activity_(std::move(activity)),
       total_(std::max<std::uint64_t>(total, 1)),
       enabled_(may_draw_progress(results) && !progress_line_taken.exchange(true)),
-      next_drawing_(std::chrono::steady_clock::now() + kProgressDelay) {}
+      start_(std::chrono::steady_clock::now()),
+      next_drawing_(start_ + kProgressDelay) {
+  if (enabled_) clock_ = std::thread([this] { count_seconds(); });
+}
 
 Progress::~Progress() {
+  if (!enabled_) return;
+  {
+    const std::lock_guard held(lock_);
+    ended_ = true;
+  }
+  ending_.notify_one();
+  clock_.join();
   if (drawn_) replace_progress_line("");
-  if (enabled_) progress_line_taken = false;
+  progress_line_taken = false;
 }
 
 void Progress::advance(std::uint64_t amount) {
   if (!enabled_) return;
   const std::lock_guard held(lock_);
   done_ = std::min(done_ + amount, total_);
+  if (total_ > 1 && std::chrono::steady_clock::now() >= next_drawing_) draw();
+}
+
+void Progress::count_seconds() {
+  std::unique_lock held(lock_);
+  while (!ending_.wait_for(held, std::chrono::seconds(1), [this] { return ended_; })) draw();
+}
+
+void Progress::draw() {
   const auto now = std::chrono::steady_clock::now();
-  if (now < next_drawing_) return;
+  const auto seconds = (now - start_) / std::chrono::seconds(1);
   next_drawing_ = now + kProgressInterval;
   drawn_ = true;
-  replace_progress_line(
-      formatted("{}: {}%", shortened(printable(activity_), room_for_activity()), done_ * 100 / total_));
+  std::vector<std::string> parts;
+  if (total_ > 1) parts.push_back(formatted("{}%", done_ * 100 / total_));
+  if (seconds > 0) parts.push_back(formatted("{} s", seconds));
+  const std::string figures = join(parts, ", ");
+  replace_progress_line(formatted("{}: {}", shortened(printable(activity_), room_beside(figures)), figures));
 }
 
 }  // namespace launchcheck

@@ -8,6 +8,7 @@
 #include "base/file.hpp"
 #include "base/parallel.hpp"
 #include "base/platform.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "hardware/releases.hpp"
 #include "model/image_choice.hpp"
@@ -128,6 +129,7 @@ std::string run_nvcc(const std::string& compiler, const SourceBuild& build, cons
   });
   command.insert(command.begin(), arguments.begin(), arguments.end());
   command.insert(command.begin(), compiler);
+  const Progress progress("compiling " + build.path);
   const auto [status, log] = platform::run_process(command, build.directory);
   if (status == 0) return log;
   if (contains(log, "Unsupported gpu architecture") || contains(log, "is not defined for option 'gpu-"))
@@ -169,6 +171,7 @@ CompilerChoice choose_compiler(const SourceBuild& build, const std::vector<Capab
 Input compile_source(const SourceBuild& build, const std::vector<Capability>& gpus) {
   const std::string file = std::filesystem::absolute(build.path).lexically_normal().generic_string();
   Module module{.file = build.path, .images = std::vector<Image>(std::max<std::size_t>(gpus.size(), 1))};
+  const Progress progress("compiling " + build.path);
   parallel_for(module.images.size(), [&](std::size_t index) {
     try {
       module.images[index] = compile_for(build, file, gpus.empty() ? std::nullopt : std::optional(gpus[index]));

@@ -48,6 +48,14 @@ TEST(Progress, DrawsOnePrintableLineThatFitsAndErasesIt) {
   EXPECT_EQ(shown_on_terminal("xterm", do_slow_work), "\r\033[Kreading \\x1b[2J a...: 75%\r\033[K");
 }
 
+TEST(Progress, CountsTheSecondsOfOneLongStep) {
+  const std::string shown = shown_on_terminal("xterm", [] {
+    const Progress progress("compiling a.cu");
+    std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+  });
+  EXPECT_TRUE(shown.starts_with("\r\033[Kcompiling a.cu: ") && shown.ends_with(" s\r\033[K")) << shown;
+}
+
 TEST(Progress, IsSilentOnADumbTerminal) { EXPECT_EQ(shown_on_terminal("dumb", do_slow_work), ""); }
 
 TEST(Progress, IsSilentInAPipe) {
