@@ -66,6 +66,7 @@ endforeach()
 
 # The tests of the fixes read their sentences too.
 target_link_libraries(model_tests PRIVATE launchcheck_advice)
+target_link_libraries(check_tests PRIVATE launchcheck_advice)
 
 # These tests look up their own stack frames.
 target_compile_options(locate_tests PRIVATE -g)

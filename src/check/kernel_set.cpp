@@ -203,10 +203,7 @@ std::vector<Capability> own_targets(const std::vector<Input>& inputs) {
 
 KernelSet::KernelSet(const std::vector<Input>& inputs, std::vector<Capability> gpus,
                      const std::vector<std::string>& patterns, bool forces_jit)
-    : inputs_(inputs),
-      gpus_(std::move(gpus)),
-      forces_jit_(forces_jit),
-      has_many_patterns_(patterns.size() > kFewPatterns) {
+    : inputs_(inputs), gpus_(std::move(gpus)), forces_jit_(forces_jit) {
   std::uint64_t bytes = 0;
   for (const Input& input : inputs) {
     for (const Module& module : input.modules) {
@@ -215,9 +212,11 @@ KernelSet::KernelSet(const std::vector<Input>& inputs, std::vector<Capability> g
   }
   const bool small = bytes <= kReadWholeBytes;
   read(small);
-  if (!small &&
-      std::ranges::any_of(patterns, [&](const std::string& pattern) { return find_if_present(pattern).empty(); }))
-    read(true);
+  expect(patterns);
+  if (small || std::ranges::none_of(patterns, [&](const std::string& each) { return find_if_present(each).empty(); }))
+    return;
+  read(true);
+  expect(patterns);
 }
 
 void KernelSet::read(bool every_image) {
@@ -244,15 +243,14 @@ void KernelSet::read(bool every_image) {
     });
   }
   for (const Entry& entry : entries_) mark_compiled_out(*entry.kernel);
-  if (has_many_patterns_) index_names();
 }
 
-void KernelSet::index_names() {
-  by_name_.clear();
-  for (std::size_t i = 0; i < entries_.size(); ++i) {
-    for (const std::string& key : keys_of_kernel(entries_[i].kernel->name))
-      by_name_.emplace(std::hash<std::string>()(key), i);
-  }
+void KernelSet::expect(std::vector<std::string> patterns) {
+  std::erase_if(patterns, [&](const std::string& pattern) { return has_symbol(pattern); });
+  if (patterns.size() <= kFewPatterns) patterns.clear();
+  index_ = PatternIndex(patterns);
+  if (patterns.empty()) return;
+  for (const Entry& entry : entries_) index_.add_kernel(entry.kernel->symbol, entry.kernel->name);
 }
 
 /// A template is instantiated in many modules, and some libraries have a module for each target. Both are one kernel.
@@ -282,22 +280,13 @@ std::vector<KernelHandle> KernelSet::find_if_present(const std::string& pattern)
     for (auto known = first; known != last; ++known) found.push_back(entries_[known->second].kernel);
     if (!found.empty()) return found;
   }
-  std::set<std::size_t> namesakes;
-  for (const std::string& key : keys_of_pattern(pattern)) {
-    const auto [first, last] = by_name_.equal_range(std::hash<std::string>()(key));
-    for (auto known = first; known != last && !pattern.empty(); ++known) namesakes.insert(known->second);
+  auto positions = index_.candidates(pattern);
+  if (!positions) {
+    positions.emplace(entries_.size());
+    std::iota(positions->begin(), positions->end(), 0);
   }
-  found = best_fitting(pattern, {namesakes.begin(), namesakes.end()}, NameFit::kFunctionName);
-  if (!found.empty()) return found;
-  std::vector<std::size_t> all(entries_.size());
-  std::iota(all.begin(), all.end(), 0);
-  return best_fitting(pattern, all, NameFit::kPart);
-}
-
-std::vector<KernelHandle> KernelSet::best_fitting(const std::string& pattern, const std::vector<std::size_t>& positions,
-                                                  NameFit least) const {
-  std::vector<KernelHandle> found;
-  for (const std::size_t position : positions) {
+  NameFit least = NameFit::kPart;
+  for (const std::size_t position : *positions) {
     const auto& kernel = entries_[position].kernel;
     const NameFit fit = pattern.empty() ? NameFit::kWhole : name_fit(pattern, kernel->symbol, kernel->name);
     if (fit > least) found.clear();

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "check/kernel_pattern.hpp"
@@ -38,6 +37,9 @@ class KernelSet {
   std::vector<KernelHandle> find(const std::string& pattern) const;
   /// The same, but no match is no error.
   std::vector<KernelHandle> find_if_present(const std::string& pattern) const;
+  bool has_symbol(std::string_view symbol) const { return by_symbol_.contains(symbol); }
+  /// Makes it quick to find these, in place of the patterns that were expected so far.
+  void expect(std::vector<std::string> patterns);
 
   /// Stand-ins for code whose kernels cannot even be named.
   std::vector<KernelHandle> nameless() const;
@@ -59,9 +61,6 @@ class KernelSet {
 
   void read(bool every_image);
   void add(Entry entry);
-  void index_names();
-  std::vector<KernelHandle> best_fitting(const std::string& pattern, const std::vector<std::size_t>& positions,
-                                         NameFit least) const;
   const Entry& entry_of(const Kernel& kernel) const;
 
   const std::vector<Input>& inputs_;
@@ -71,9 +70,7 @@ class KernelSet {
   std::multimap<std::string_view, std::size_t> by_symbol_;
   std::multimap<std::pair<std::string_view, std::string_view>, std::size_t> by_symbol_and_file_;
   std::map<const Kernel*, std::size_t> by_address_;
-  /// By the hashes of their keys; empty unless there are many patterns.
-  std::unordered_multimap<std::size_t, std::size_t> by_name_;
-  bool has_many_patterns_;
+  PatternIndex index_;
   Warnings warnings_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/limits.hpp"
 #include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "check/binaries.hpp"
 #include "read/demangle.hpp"
@@ -28,6 +29,7 @@ class KernelFinder {
       launch.front().recorded ? recorded_.insert(named.kernel) : patterns.insert(named.symbol);
     }
     inputs_.emplace(inputs, gpus_, std::vector(patterns.begin(), patterns.end()), binaries_.forces_jit());
+    expect_changed_kernels(launches, std::move(patterns));
     std::uint64_t checks = 0;
     for (const auto& launch : launches) checks += in_inputs(launch.front()).size() * launch.size();
     in_context("the request", [&] { limit::kChecks.require(checks); });
@@ -51,7 +53,10 @@ class KernelFinder {
 
   Scenarios finish(Warnings& warnings) && {
     if (inputs_) add_nameless_damage();
-    for (const auto& [set, kernels] : asked_) set->estimate({kernels.begin(), kernels.end()});
+    for (const auto& [set, kernels] : asked_) {
+      const Progress progress("assembling PTX");
+      set->estimate({kernels.begin(), kernels.end()});
+    }
     if (inputs_) asked_.try_emplace(&*inputs_);
     for (const auto& [set, kernels] : asked_)
       warnings.insert(warnings.end(), set->warnings().begin(), set->warnings().end());
@@ -68,6 +73,17 @@ class KernelFinder {
   }
 
  private:
+  /// A recorded kernel whose symbol the inputs lack is looked for by its names.
+  void expect_changed_kernels(const std::vector<std::vector<Scenario>>& launches, std::set<std::string> patterns) {
+    const std::size_t given = patterns.size();
+    for (const auto& launch : launches) {
+      const KernelName& named = launch.front().named;
+      if (launch.front().recorded && !inputs_->has_symbol(named.symbol) && patterns.insert(named.symbol).second)
+        patterns.insert({demangle(named.symbol), function_name(named.kernel)});
+    }
+    if (patterns.size() > given) inputs_->expect({patterns.begin(), patterns.end()});
+  }
+
   /// Empty if the launch has to bring its own numbers.
   const std::vector<KernelHandle>& in_inputs(const Scenario& launch) {
     const std::string& pattern = launch.named.symbol;

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "model/check.hpp"
+#include "read/demangle.hpp"
 
 namespace launchcheck {
 namespace {
@@ -61,6 +62,36 @@ TEST_F(LargeLibrary, AKernelThatIsAlwaysEmptyIsNoFinding) {
 TEST_F(LargeLibrary, CubsEmptyKernelCostsNothing) {
   EXPECT_FALSE(is_compiled_out_on_turing("_ZN3cub11EmptyKernelIvEEvv", 999));
   EXPECT_THAT(loaded, ElementsAre(75));
+}
+
+TEST(PatternIndex, KeepsEveryKernelThatFitsAndFewOthers) {
+  const std::vector<std::string> symbols{"_Z4blurPfi",      "_Z9blur_fastPfi",     "_ZN2ns4blurILi3EfEEvPT0_i",
+                                         "_Z5scaleIdEvPT_", "_ZN2ns5inner3sumEPi", "b"};
+  const std::vector<std::pair<std::string, std::vector<std::size_t>>> patterns{
+      {"blur", {0, 1, 2}},
+      {"blur_f", {1}},
+      {"v", {2, 3}},
+      {"blur<3, float>", {2}},
+      {"blur(float*, int)", {0}},
+      {"Z5sc", {3}},
+      {"ns::*m", {4}},
+      {"bl?r*fast", {1}},
+      {"*s[cd]ale*", {3}},
+      {"sum " + name_tag(demangle(symbols[4])), {4}},
+      {"absent", {}}};
+  std::vector<std::string> texts{"*"};
+  for (const auto& [text, kernels] : patterns) texts.push_back(text);
+  PatternIndex index(texts);
+  for (const std::string& symbol : symbols) index.add_kernel(symbol, demangle(symbol));
+  for (const auto& [text, kernels] : patterns) {
+    EXPECT_EQ(index.candidates(text), kernels) << text;
+    for (std::size_t i = 0; i < symbols.size(); ++i) {
+      const bool fits = name_fit(text, symbols[i], demangle(symbols[i])) != NameFit::kNone;
+      EXPECT_EQ(fits, std::ranges::count(kernels, i) > 0) << text << " on " << symbols[i];
+    }
+  }
+  EXPECT_EQ(index.candidates("*"), std::nullopt);
+  EXPECT_EQ(index.candidates("unexpected"), std::nullopt);
 }
 
 }  // namespace
