@@ -112,6 +112,7 @@ std::optional<Project> project_in(std::vector<std::string>& paths, const Argumen
   paths.erase(sources_start, paths.end());
   if (sources.empty() && !is_whole_project) return std::nullopt;
   options.source.gpus = gpus_to_compile_for(options.source, request.tables);
+  options.needs_each_gpu = std::ranges::count(arguments.values("gpu"), "all") == 0;
   options.reads_launches = request.tables.empty() && std::ranges::none_of(columns(), [&](const Column& column) {
                              return column.group == Column::Group::kLaunch && arguments.has(option_name(column));
                            });
@@ -249,7 +250,7 @@ int exit_status(Standing standing) {
   if (standing == Standing::kFails) return kExitLaunchFails;
   std::fputs(
       standing == Standing::kDamaged
-          ? "error: the report is incomplete, as damage in the input or the want of a ptxas hides some of the code\n"
+          ? "error: the report is incomplete, as damage in the input or the want of a compiler hides some of the code\n"
           : "error: nothing was checked, as no launch has a kernel to judge on these GPUs\n",
       stderr);
   return kExitBadInput;

@@ -22,9 +22,14 @@ void print_others(Terminal& terminal, const Verdicts& verdicts, const VerdictLis
     const Verdict other = verdicts.whole(*group[i + 1]);
     const std::string name = other.entry().empty() ? terminal.names().shown(other.kernel, 48) : other.entry();
     const std::string kernel = name.empty() ? "" : formatted("`{}` on ", name);
-    names[i] = other.scenario.site ? describe_line(other.scenario.site->location) + " on " + other.scenario.gpu->name
-               : other.scenario.origin.empty() ? kernel + other.scenario.gpu->name
-                                               : other.scenario.origin;
+    const auto& site = other.scenario.site;
+    if (site != nullptr && group.front()->site != nullptr && site->location == group.front()->site->location) {
+      names[i] = (other.kernel == *group.front()->name ? "" : kernel) + other.scenario.gpu->name;
+    } else if (site != nullptr) {
+      names[i] = describe_line(site->location) + " on " + other.scenario.gpu->name;
+    } else {
+      names[i] = other.scenario.origin.empty() ? kernel + other.scenario.gpu->name : other.scenario.origin;
+    }
   }
   std::size_t named = kNamed;
   while (named > 1 && display_width(plain_text({remark_line("also", list_in_words(names, named))})) > kLongestLine)

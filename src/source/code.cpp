@@ -117,6 +117,7 @@ CodeFunction Code::head_before(std::size_t start, std::size_t end) const {
 
 void Code::find_functions() {
   std::size_t start = 0;
+  std::size_t end_of_template = 0;
   for (std::size_t at = 0; at < size(); ++at) {
     if (is(at, {"(", "["})) at = partner(at);
     if (!is(at, {";", "{", "}"})) continue;
@@ -126,6 +127,10 @@ void Code::find_functions() {
       continue;
     }
     CodeFunction function = head_before(start, at);
+    for (std::size_t word = start; word < at && is(at, {"{"}); ++word) {
+      if (is(word, {"template"})) end_of_template = std::max(end_of_template, partner(at));
+    }
+    function.is_template = at < end_of_template;
     if (function.parameters != 0 && is(at, {";"})) declared_.insert(function.name);
     if (function.parameters != 0 && is(at, {"{"})) {
       function.body = at;

@@ -21,13 +21,14 @@ struct CodeToken {
   int line = 0;
 };
 
-/// Each member but `name` is the index of a token.
+/// Each number is the index of a token.
 struct CodeFunction {
   std::string_view name;  ///< without its scope; empty for a lambda or an operator
   std::size_t start = 0;
   std::size_t name_at = 0;
   std::size_t parameters = 0;  ///< their opening parenthesis
   std::size_t body = 0;        ///< its opening brace
+  bool is_template = false;    ///< or a member of one
 };
 
 class Code {

@@ -93,15 +93,16 @@ std::string host_options(bool for_clang) {
 }
 
 std::string marks_of_host(const HostCode& host, SourceBuild build, const std::string& compiler,
-                          const TemporaryFolder& folder, bool plainly) {
+                          const TemporaryFolder& folder, Probing probing) {
   std::erase_if(build.flags, [previous = std::string()](const std::string& flag) mutable {
     const bool is_passed_on = std::exchange(previous, flag).starts_with("-X");
     return !is_passed_on && (flag == "-g" || flag == "-G" || (flag.size() == 3 && flag.starts_with("-O")));
   });
-  write_file(folder.path("marked.ii"), host.with_marks(plainly));
+  write_file(folder.path("marked.ii"), host.with_marks(probing));
   run_nvcc(compiler, build, {"-c", folder.path("marked.ii"), "-o", folder.path("marked.s")},
            {host_options(host.is_for_clang())});
-  return std::string(plainly ? kPlainMarks : "") + host.marks_in(read_file(folder.path("marked.s")));
+  return std::string(probing == Probing::kChevronsOnly ? kPlainMarks : "") +
+         host.marks_in(read_file(folder.path("marked.s")));
 }
 
 void read_launches(const SourceBuild& build, const std::string& compiler, const std::string& source,
@@ -111,11 +112,28 @@ void read_launches(const SourceBuild& build, const std::string& compiler, const 
   const HostCode host(text, [&](const std::string& file) { return is_project_file(file, source); });
   compiled.host_code = host.code().wanted_text();
   if (cuda_calls_in(host.code()).empty()) return;
-  try {
-    compiled.marks += marks_of_host(host, build, compiler, folder, false);
-  } catch (const Error&) {
-    compiled.marks += marks_of_host(host, build, compiler, folder, true);
+  for (const Probing probing : {Probing::kThroughHelpers, Probing::kAllCalls, Probing::kChevronsOnly}) {
+    try {
+      compiled.marks += marks_of_host(host, build, compiler, folder, probing);
+      return;
+    } catch (const Error&) {
+      if (probing == Probing::kChevronsOnly) throw;
+    }
   }
+}
+
+/// All that decides the result, beside the content of the files. Of PATH only the compilers on it matter, so that an
+/// editor, a shell and CTest share their results.
+std::string cache_key(const SourceBuild& build, const std::string& compiler, const std::string& source) {
+  std::string key = formatted("{}\n{}\n{}\n", LAUNCHCHECK_VERSION, source,
+                              std::filesystem::absolute(build.directory.empty() ? "." : build.directory).string());
+  static const std::array hosts{find_on_path("gcc"), find_on_path("g++"), find_on_path("clang++")};
+  for (const std::string& program : {compiler, hosts[0], hosts[1], hosts[2]}) {
+    const auto status = platform::status_of(program).value_or(platform::FileStatus{});
+    key += formatted("{} {} {}\n", program, status.size, status.modified);
+  }
+  for (const char* name : {"NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) key += environment(name) + "\n";
+  return key + join(build.flags, "\n") + "\n\n" + join(build.ambient_flags, "\n");
 }
 
 }  // namespace
@@ -124,11 +142,8 @@ CompiledSource compile_with_marks(const SourceBuild& build, const std::string& c
                                   const std::vector<std::string>& target_flags, bool reads_launches) {
   const std::string source = std::filesystem::absolute(build.path).lexically_normal().generic_string();
   require_inert_path(source, "rename the file or its folder");
-  const auto status = platform::status_of(compiler).value_or(platform::FileStatus{});
-  std::string key = formatted("{} {} {} {} {}\n{}\n{}\n", LAUNCHCHECK_VERSION, reads_launches, compiler, status.size,
-                              status.modified, std::filesystem::absolute(build.directory + "./").string(), source);
-  for (const auto* flags : {&build.flags, &build.ambient_flags, &target_flags}) key += join(*flags, "\n") + "\n\n";
-  for (const char* name : {"PATH", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) key += environment(name) + "\n";
+  const std::string key =
+      formatted("{} {}\n{}", reads_launches, join(target_flags, " "), cache_key(build, compiler, source));
   if (auto compiled = from_cache(key)) return std::move(*compiled);
 
   const auto start = std::filesystem::file_time_type::clock::now();

@@ -11,10 +11,11 @@ namespace {
 FlowNode node_named(std::string_view name) { return std::hash<std::string_view>()(name); }
 
 /// The nodes where the flow starts, by the column `tells`.
-FlowNode source_node(std::string_view tells) { return node_named(formatted("<{}>", tells)); }
+FlowNode source_node(std::string_view tells) { return ~node_named(tells); }
 
 /// 0 if this name tells nothing of the device.
 FlowNode query_node(std::string_view name, bool is_member) {
+  constexpr std::size_t kShortestQuery = 10;
   static const auto queries = [] {
     std::vector<std::pair<std::string_view, FlowNode>> rows;
     constexpr std::string_view kTable =
@@ -26,9 +27,9 @@ FlowNode query_node(std::string_view name, bool is_member) {
     }
     return rows;
   }();
-  if (!is_member && !name.starts_with("cu") && !name.starts_with("CU_")) return 0;
+  if (!is_member && name.size() < kShortestQuery) return 0;
   for (const auto& [query, node] : queries) {
-    if (is_member ? query.substr(1) == name : name.starts_with(query)) return node;
+    if (is_member ? query[0] == '.' && query.substr(1) == name : name.starts_with(query)) return node;
   }
   return 0;
 }
@@ -71,7 +72,8 @@ class FlowReader {
   struct Test {
     std::size_t end;
     FlowNode condition;
-    FlowNode with_outer;  ///< and those of the tests around it
+    FlowNode with_outer;            ///< and those of the tests around it
+    bool checks_for_error = false;  ///< so the tests around it do not decide whether it leaves
     bool leaves = false;
     bool ends_program = false;
   };
@@ -101,6 +103,7 @@ class FlowReader {
 
   bool is_member(std::size_t at) const { return code_.is(at - 1, {".", "->"}); }
   FlowNode of_name(std::size_t at) const {
+    if (is_member(at) && code_.is(at, {"x", "y", "z"}) && code_.is_name(at - 2)) at -= 2;  // as every dim3 has these
     const auto local = is_member(at) ? variables_.end() : variables_.find(code_[at]);
     return local != variables_.end() ? local->second : of_function(code_[at], "");
   }
@@ -111,6 +114,10 @@ class FlowReader {
     return code_[at] == "major" && code_.is(sign, {"<", ">="}) && code_.is(sign + 1, {"1", "2", "3"});
   }
 
+  bool is_cuda_call(std::size_t at) const {
+    return is_cuda_function(code_[at]) && code_[at + 1] == "(" && !defined_.contains(code_[at]);
+  }
+
   /// All that the value of an expression may follow from.
   FlowNode of_expression(std::size_t at, std::size_t end) {
     const FlowNode node = fresh();
@@ -118,11 +125,11 @@ class FlowReader {
       if (code_[at] == "{" && code_.is(at - 1, {")", "]"})) at = code_.partner(at);  // a lambda's body
       if (!code_.is_name(at)) continue;
       const FlowNode query = query_node(code_[at], is_member(at));
-      if (is_cuda_function(code_[at]) && code_[at + 1] == "(" && !defined_.contains(code_[at])) {
+      if (is_cuda_call(at) || (query == source_node("nothing") && code_[at + 1] == "(")) {
         // Its result is an error code, which tells of the device only whether it took an opt-in.
         if (query == source_node("opt-in")) connect(query, node);
         at = code_.partner(at + 1);
-      } else if (query == 0 || !is_trivial_test(at)) {
+      } else if (!is_trivial_test(at)) {
         connect(query != 0 ? query : of_name(at), node);
       }
     }
@@ -144,7 +151,9 @@ class FlowReader {
 
   void read_assignment(std::size_t target, std::size_t start, std::size_t end) {
     while (code_.is(target, {")", "]"})) target = (code_[target] == "]" ? code_.partner(target) : target) - 1;
-    if (code_.is_name(target)) assign(target, either(of_expression(start, end), inside()));
+    while (code_[start] == "(") ++start;
+    // An error code does not tell which branch it was returned in.
+    if (code_.is_name(target)) assign(target, either(of_expression(start, end), is_cuda_call(start) ? 0 : inside()));
   }
 
   /// Calls `visit(index, first token, last token)` for each item of a list in parentheses.
@@ -170,7 +179,8 @@ class FlowReader {
 
   void read_call(std::size_t at, std::size_t open) {
     const std::string_view name = code_[at];
-    if (!defined_.contains(name) && code_.declared().contains(name) && !name.starts_with("__")) flow_.called_elsewhere.emplace(name);
+    if (!defined_.contains(name) && code_.declared().contains(name) && !name.starts_with("__"))
+      flow_.called_elsewhere.emplace(name);
     connect(reaching(at), of_function(name, "called"));
     if (open == 0) return;
     for_each_item(open, [&](std::size_t index, std::size_t first, std::size_t last) {
@@ -178,6 +188,7 @@ class FlowReader {
       if (code_.is_name(last) && last == first + (code_[first] == "&" ? 1 : 0))
         assign(last, of_function(name, formatted("out {}", index)));
     });
+    if (query_node(name, false) == source_node("nothing")) return;
     const bool is_assertion = name == "assert" || (!defined_.contains(name) && name.ends_with("_CHECK"));
     require(is_assertion ? of_expression(open, code_.partner(open)) : of_function(name, "requires"));
   }
@@ -204,6 +215,12 @@ class FlowReader {
     // An `else if` ends where the whole chain does.
     const bool is_chained = code_[at - 1] == "else" && !tests_.empty();
     tests_.push_back({is_chained ? tests_.back().end : end_of_statement(at), condition, either(inside(), condition)});
+    bool differs = false, names_success = false;
+    for (std::size_t word = at; word < code_.partner(at + 1); ++word) {
+      differs |= code_[word] == "!=";
+      names_success |= code_[word] == "cudaSuccess" || code_[word].ends_with("_SUCCESS");
+    }
+    tests_.back().checks_for_error = differs && names_success;
   }
 
   void close_test() {
@@ -211,7 +228,7 @@ class FlowReader {
     tests_.pop_back();
     if (test.leaves) passed_ = either(passed_, test.condition);
     if (test.ends_program) require(test.condition);
-    if (tests_.empty()) return;
+    if (tests_.empty() || test.checks_for_error) return;
     tests_.back().leaves |= test.leaves;
     tests_.back().ends_program |= test.ends_program;
   }
@@ -229,7 +246,8 @@ class FlowReader {
     if (const auto launch = flow_.reaching.find(at); launch != flow_.reaching.end()) launch->second = reaching(at);
 
     if (word == "return") {
-      connect(either(of_expression(at + 1, code_.end_of_expression(at)), inside()), of_function(function_, ""));
+      const FlowNode cause = !tests_.empty() && tests_.back().checks_for_error ? tests_.back().condition : inside();
+      connect(either(of_expression(at + 1, code_.end_of_expression(at)), cause), of_function(function_, ""));
     } else if (code_.is(at, {"if", "switch"}) && open != 0) {
       open_test(at);
     } else if (is_declared_here(at)) {

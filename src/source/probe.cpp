@@ -19,8 +19,10 @@ struct KnownCall {
   std::string_view probe;  ///< the function in probe.txt that takes its place
 };
 
-const KnownCall* known_call(std::string_view name) {
+const KnownCall* known_call(const Code& code, std::size_t at) {
   using enum CudaCall::Kind;
+  static constexpr KnownCall kLaunching{"launch", kLaunch, "own<void, ::launchcheck::LaunchConfig>"};
+  static constexpr KnownCall kTrying{"try_launch", kLaunch, "own<cudaError_t, ::launchcheck::LaunchConfig>"};
   static constexpr KnownCall kCalls[] = {{"__cudaPushCallConfiguration", kChevrons},
                                          {"cudaLaunchKernel", kLaunch, "launch"},
                                          {"cudaLaunchCooperativeKernel", kLaunch, "cooperative"},
@@ -34,6 +36,10 @@ const KnownCall* known_call(std::string_view name) {
                                          {"cuFuncSetAttribute", kUnreadSetting},
                                          {"cuKernelSetAttribute", kUnreadSetting},
                                          {"cudaKernelSetAttributeForDevice", kUnreadSetting}};
+  std::string_view name = code[at];
+  if (code[at - 2] == "launchcheck" && code[at - 1] == "::")
+    return name == kLaunching.name ? &kLaunching : name == kTrying.name ? &kTrying : nullptr;
+  if (!name.starts_with("cu") && !name.starts_with("__cu")) return nullptr;
   if (name.ends_with("_ptsz")) name.remove_suffix(5);  // with --default-stream per-thread
   const auto* found = std::ranges::find(kCalls, name, &KnownCall::name);
   return found == std::end(kCalls) ? nullptr : found;
@@ -69,7 +75,7 @@ bool is_stub(std::string_view name) {
 }
 
 std::size_t start_of_scopes(const Code& code, std::size_t name) {
-  while (code.is(name - 1, {"::"})) name -= code.is_name(name - 2) ? 2 : 1;
+  while (code.is(name - 1, {"::"})) name -= code.is_name(name - 2) && !code.is(name - 2, {"return", "else"}) ? 2 : 1;
   return name;
 }
 
@@ -95,21 +101,59 @@ void mark_chevrons(const Code& code, std::size_t at, std::size_t id, TextEdits& 
   edits.insert_before(code[end], ", 0)}");
 }
 
-/// Its callers may know the sizes that a helper is given. A long one, or one with many callers, would cost too much.
-bool is_worth_inlining(const Code& code, const CodeFunction& function) {
-  constexpr std::size_t kMostTokens = 40'000;
-  const std::size_t end = code.partner(function.body);
+/// Where a function's attribute can stand; 0 for a lambda, a constructor and the like.
+std::size_t place_for_attribute(const Code& code, const CodeFunction& function) {
   const std::size_t start = start_of_scopes(code, function.name_at);
   const bool has_type = start > function.start && (code.is_name(start - 1) || code.is(start - 1, {"*", "&"}));
-  if (function.name.empty() || function.name == "main" || !has_type || code.is(function.parameters + 1, {")"}))
-    return false;
-  std::size_t uses = 0;
+  return has_type && !function.name.empty() && function.name != "main" ? start : 0;
+}
+
+bool holds_word_with(const Code& code, std::size_t start, std::size_t end, std::string_view part) {
+  while (start < end && !contains(code[start], part)) ++start;
+  return start < end;
+}
+
+/// For each function's name, the function around each use; null for a use outside any.
+std::map<std::string_view, std::vector<const CodeFunction*>> users_of_functions(const Code& code) {
+  std::map<std::string_view, std::vector<const CodeFunction*>> users;
+  for (const CodeFunction& function : code.functions()) users[function.name];
   for (std::size_t at = 0; at < code.size(); ++at) {
-    const bool is_use = code[at] == function.name && at != function.name_at;
-    if (at >= function.start && at < end && (is_use || contains(code[at], "noinline"))) return false;
-    uses += is_use ? 1 : 0;
+    const auto named = code.is_name(at) ? users.find(code[at]) : users.end();
+    if (named != users.end() && (code.function_around(at) != nullptr || code.arguments_of(at) == 0))
+      named->second.push_back(code.function_around(at));
   }
-  return uses > 0 && uses * (end - function.body) <= kMostTokens;
+  return users;
+}
+
+/// The callers of a function with a launch may know its sizes, so it is inlined into them, and they into theirs, until
+/// that would cost too much. One that has no caller is kept, where the compiler would leave it out.
+void expose_helpers(const Code& code, const std::vector<CudaCall>& calls, TextEdits& edits) {
+  constexpr std::size_t kMostTokens = 40'000;
+  auto users = users_of_functions(code);
+  std::map<const CodeFunction*, std::size_t> tokens_gained;
+  for (const CudaCall& call : calls) tokens_gained[code.function_around(call.at)];
+  std::set<const CodeFunction*> inlined;
+  for (const CodeFunction& function : code.functions()) {
+    const std::size_t place = tokens_gained.contains(&function) ? place_for_attribute(code, function) : 0;
+    if (place == 0) continue;
+    const auto& callers = users[function.name];
+    if (callers.empty() && !function.is_template) edits.insert_before(code[place], "__attribute__((used)) ");
+    const std::size_t end = code.partner(function.body);
+    const std::size_t size = end - function.body + tokens_gained[&function];
+    const auto may_recurse = [&](const CodeFunction* caller) {
+      return caller == &function || inlined.contains(caller);
+    };
+    if (callers.empty() || callers.size() * size > kMostTokens || code.is(function.parameters + 1, {")"}) ||
+        std::ranges::any_of(callers, may_recurse) || holds_word_with(code, function.start, end, "noinline"))
+      continue;
+    inlined.insert(&function);
+    for (const CodeFunction* caller : callers) tokens_gained[caller] += size;
+    // No other file calls what stands beside `main` with no prototype, so it needs no copy for unknown sizes.
+    const bool needs_no_copy = users.contains("main") && !code.declared().contains(function.name) &&
+                               !code.is(place - 1, {"*", "&", "const"}) &&
+                               !holds_word_with(code, function.start, place, "inline");
+    edits.insert_before(code[place], formatted("{}__attribute__((always_inline)) ", needs_no_copy ? "inline " : ""));
+  }
 }
 
 std::size_t start_of_stubs(std::string_view text) {
@@ -188,7 +232,7 @@ LaunchMark launch_in(const std::vector<std::string_view>& cells) {
 std::vector<CudaCall> cuda_calls_in(const Code& code) {
   std::vector<CudaCall> calls;
   for (std::size_t at = 0; at < code.size(); ++at) {
-    const KnownCall* call = code[at].starts_with("cu") || code[at].starts_with("__cu") ? known_call(code[at]) : nullptr;
+    const KnownCall* call = known_call(code, at);
     if (call == nullptr || code.arguments_of(at) == 0 || code.is(at - 1, {".", "->"})) continue;
     const CodeFunction* function = code.function_around(at);
     if (function != nullptr ? !is_stub(function->name) : call->kind == CudaCall::Kind::kChevrons)
@@ -205,26 +249,25 @@ HostCode::HostCode(std::string_view text, const Code::FileFilter& is_users)
 
 bool HostCode::is_for_clang() const { return contains(text_.substr(0, 8192), "\"<built-in>\" 1"); }
 
-std::string HostCode::with_marks(bool plainly) const {
+std::string HostCode::with_marks(Probing probing) const {
   TextEdits edits(text_);
   const std::size_t declared = text_.find(';', text_.find("__cudaPushCallConfiguration("));
   if (declared == text_.npos) fail("nvcc's host code does not declare its launch function");
   std::string probe = "\n";
   for (const auto line : words(kProbe, "\n")) probe.append(line.substr(0, line.find("//"))).append("\n");
   edits.insert_before(text_.substr(declared + 1), probe);
-  std::set<const CodeFunction*> helpers;
+  const auto calls = cuda_calls_in(code_);
+  if (probing == Probing::kThroughHelpers) expose_helpers(code_, calls, edits);
   std::size_t id = 0;
-  for (const auto [kind, at] : cuda_calls_in(code_)) {
-    const std::string_view replacement = known_call(code_[at])->probe;
+  for (const auto [kind, at] : calls) {
+    const std::string_view replacement = known_call(code_, at)->probe;
     if (kind == CudaCall::Kind::kChevrons) mark_chevrons(code_, at, id, edits);
-    if (!plainly && !replacement.empty()) {
+    if (probing != Probing::kChevronsOnly && !replacement.empty()) {
       // Template arguments, as in `cudaFuncSetAttribute<void>(...)`, would mean something else.
       for (std::size_t each = at + 1; each < code_.arguments_of(at); ++each) edits.replace(code_[each], "");
-      edits.replace(code_[at], formatted("launchcheck_probe::Call<{}>::{}", id, replacement));
+      for (std::size_t each = start_of_scopes(code_, at); each < at; ++each) edits.replace(code_[each], "");
+      edits.replace(code_[at], formatted(" ::launchcheck_probe::Call<{}>::{}", id, replacement));
     }
-    const CodeFunction* function = code_.function_around(at);
-    if (!plainly && function != nullptr && helpers.insert(function).second && is_worth_inlining(code_, *function))
-      edits.insert_before(code_[start_of_scopes(code_, function->name_at)], "__attribute__((always_inline)) ");
     ++id;
   }
   keep_kernels_as_calls(code_, edits);

@@ -27,6 +27,9 @@ struct CudaCall {
 /// The launches, and the calls that set a kernel's attributes. A mark's `call` is an index of this list.
 std::vector<CudaCall> cuda_calls_in(const Code& code);
 
+/// Each changes less of the code than the one before, which leaves less that could fail to compile.
+enum class Probing : char { kThroughHelpers, kAllCalls, kChevronsOnly };
+
 /// nvcc's host code for one file, which this borrows.
 class HostCode {
  public:
@@ -34,8 +37,7 @@ class HostCode {
 
   const Code& code() const { return code_; }
   bool is_for_clang() const;
-  /// With `plainly`, only `<<<>>>` is marked and no helper is inlined, which leaves less that could fail to compile.
-  std::string with_marks(bool plainly) const;
+  std::string with_marks(Probing probing) const;
   /// The marks in the assembly of that text, one a line, with each kernel under its symbol in the device code.
   std::string marks_in(std::string_view assembly) const;
 

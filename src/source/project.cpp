@@ -51,6 +51,10 @@ void add_host_sites(const SourceBuild& build, const CompiledSource& compiled, co
     if (kind == kUnreadSetting || (kind == kSetting && marks.are_plain)) add_unread_setting(code, at, read);
     if (!calls[id].launches()) continue;
     SourceSite site{.location = as_shown(code.place(at), build), .copies = std::move(copies[id])};
+    // The launch within launchcheck's own header is no site of the user's, unless a call of it was not recognised.
+    if (site.copies.empty() && site.location.function == "submit" &&
+        contains(compiled.host_code, "namespace launchcheck"))
+      continue;
     if (!sites.empty() && sites.back().location == site.location) site.ordinal = sites.back().ordinal + 1;
     site.why_unread = !compiled.failure.empty() || (kind == kLaunch && marks.are_plain) ? "it could not be read"
                       : kind == kUnread ? "its kernel is a handle that is made at run time"
@@ -69,11 +73,12 @@ void add_device_sites(const SourceBuild& build, const Marks& marks, SourceFile& 
 }
 
 /// For a GPU that the chosen nvcc does not know, another may. If none does, that verdict is unknown.
-Image image_from_other_compiler(const SourceBuild& build, Capability gpu) {
+Image image_from_other_compiler(const SourceBuild& build, Capability gpu, bool is_needed) {
   try {
     return compile_source(build, {gpu}).modules.at(0).images.at(0);
   } catch (const Error& error) {
-    return image_in_memory(build.path, {{.target = CodeTarget{gpu}, .unreadable = error.what()}, {}});
+    return image_in_memory(build.path,
+                           {{.target = CodeTarget{gpu}, .unreadable = error.what(), .damaged = is_needed}, {}});
   }
 }
 
@@ -102,7 +107,8 @@ ReadFile read_cuda_file(const SourceBuild& build, const ProjectOptions& options,
   read.has_kernels = !marks.definitions.empty() || marks.ptx_targets.empty();
   if (read.has_kernels || is_separate(build)) {
     Module& module = input.modules.emplace_back(compiled_module(build.path, compiled.fat_binary, compiled.log));
-    for (const Capability gpu : choice.out_of_reach) module.images.push_back(image_from_other_compiler(build, gpu));
+    for (const Capability gpu : choice.out_of_reach)
+      module.images.push_back(image_from_other_compiler(build, gpu, options.needs_each_gpu));
     for (const auto& [symbol, place] : marks.definitions) module.definitions[symbol] = as_shown(place, build);
   }
   if (!options.reads_launches) return read;
@@ -148,7 +154,8 @@ std::set<std::string> unseen_functions(const std::vector<ReadFile>& files) {
 Project read_project(const std::vector<std::string>& paths, const ProjectOptions& options) {
   const ProjectBuilds builds = paths.empty() ? project_builds(options.source) : source_builds(paths, options.source);
   std::vector<ReadFile> files(builds.cuda.size() + (options.reads_launches ? builds.other_files.size() : 0));
-  Progress progress("compiling", builds.cuda.size());
+  const std::string subject = builds.cuda.size() == 1 ? builds.cuda[0].path : counted(std::ssize(builds.cuda), "file");
+  Progress progress("compiling " + subject, builds.cuda.size());
   parallel_for(files.size(), [&](std::size_t index) {
     try {
       files[index] = index < builds.cuda.size()
@@ -184,6 +191,7 @@ Project read_project(const std::vector<std::string>& paths, const ProjectOptions
   const DeviceTests tests(std::move(edges), unseen);
   files.resize(builds.cuda.size());
   for (ReadFile& read : files) {
+    project.has_main_or_every_file |= paths.empty() || read.flow.defined.contains("main");
     for (std::size_t i = 0; i < read.reaching.size(); ++i) read.file.sites[i].tests = tests.before(read.reaching[i]);
     if (!read.has_kernels) read.file.input.modules.clear();
     project.files.push_back(std::move(read.file));

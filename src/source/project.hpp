@@ -32,16 +32,21 @@ struct Project {
   std::set<std::string> named_in_unread_settings;
   bool has_launches = false;  ///< they were read
   bool is_whole = false;      ///< no other code of the program can set a kernel's attributes
+  bool has_main_or_every_file = false;
 };
 
 struct ProjectOptions {
   SourceOptions source;  ///< its GPUs are for a file that no build gives targets
   bool reads_launches = true;
+  bool needs_each_gpu = true;  ///< else, as for `--gpu all`, those that no nvcc at hand builds for are merely unknown
 };
 
 /// Compiles the files on all cores; with no `paths`, each CUDA file of the compilation database. Of several, one that
 /// does not compile gives an incomplete input.
 Project read_project(const std::vector<std::string>& paths, const ProjectOptions& options);
+
+/// What a line's comment `launchcheck: accept` covers: the rules that it names, or else all.
+RuleSet accepted_in(std::string_view line);
 
 /// How many launches the source has, and which of them have no verdict on their kernel.
 struct SiteCount {

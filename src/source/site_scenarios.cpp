@@ -53,21 +53,6 @@ std::vector<LaunchMark> distinct_copies(std::vector<LaunchMark> copies) {
   return distinct;
 }
 
-/// `// launchcheck: accept`, with the names of rules or none for all.
-RuleSet accepted_in(std::string_view line) {
-  RuleSet rules;
-  const std::size_t start = line.find("launchcheck:");
-  const std::string comment = lower(line.substr(std::min(start, line.size())));
-  const auto parts = words(comment, " \t\r,:;.()[]*/");
-  if (parts.size() < 2 || parts[1] != "accept") return rules;
-  for (auto word = parts.begin() + 2; word != parts.end(); ++word) {
-    const auto* rule = std::ranges::find(kRuleNames, *word);
-    if (rule == std::end(kRuleNames)) break;
-    rules.set(static_cast<std::size_t>(rule - kRuleNames));
-  }
-  return rules.none() ? ~rules : rules;
-}
-
 class SiteJudge {
  public:
   SiteJudge(const Project& project, const Request& request, Warnings& warnings)
@@ -86,6 +71,7 @@ class SiteJudge {
     for (const SourceFile& file : project.files) add_kernels_of(file);
     // A binary beside the source may hold kernels that it launches. The request has those first.
     for (std::size_t i = 0; i + project.files.size() < request.inputs.size(); ++i) add_kernels_of({request.inputs[i]});
+    if (project.has_main_or_every_file || request.inputs.size() > project.files.size()) find_gpus_without_code();
     if (!request.kernel_patterns.empty()) choose_kernels();
   }
 
@@ -135,6 +121,19 @@ class SiteJudge {
       if (std::ranges::all_of(file.sites, is_seen) && copy->calls.linked_functions.empty())
         copy->calls.launches = false;
       kernels[kernel->symbol] = std::move(copy);
+    }
+  }
+
+  /// A test of the device may choose among a program's kernels, but it cannot help a GPU for which there are none.
+  void find_gpus_without_code() {
+    for (const Scenario& scenario : gpus_) {
+      const auto has_code = [&](const Module& module) {
+        return image_for(module, scenario.gpu->arch.capability) != nullptr;
+      };
+      const auto may_have_code = [&](const Input& input) {
+        return input.incomplete || std::ranges::any_of(input.modules, has_code);
+      };
+      if (std::ranges::none_of(request_.inputs, may_have_code)) without_code_.insert(scenario.gpu.get());
     }
   }
 
@@ -250,7 +249,9 @@ class SiteJudge {
     }
     read_source_line(site);
     launched_.insert(copy.kernel);
-    const auto shared = std::make_shared<const LaunchSite>(std::move(site));
+    const auto shared = std::make_shared<const LaunchSite>(site);
+    site.tests = {};
+    const auto untested = without_code_.empty() ? nullptr : std::make_shared<const LaunchSite>(std::move(site));
     scenarios_.start_family();
     for (Scenario scenario : gpus_) {
       const Architecture& arch = scenario.gpu->arch;
@@ -259,7 +260,7 @@ class SiteJudge {
       scenario.launch.block = judged_extent(copy.block, arch.max_block, arch.max_threads_per_block);
       scenario.kernel = kernel;
       scenario.named = {copy.kernel, demangle(copy.kernel)};
-      scenario.site = shared;
+      scenario.site = without_code_.contains(scenario.gpu.get()) ? untested : shared;
       const auto& ptx = project_.files[file].ptx_targets;
       const auto newer = ptx.upper_bound(arch.capability);
       const bool is_other_code = copy.place && copy.ptx_target != (newer == ptx.begin() ? *newer : *std::prev(newer));
@@ -284,6 +285,7 @@ class SiteJudge {
   const Request& request_;
   Warnings& warnings_;
   std::vector<Scenario> gpus_;
+  std::set<const Gpu*> without_code_;
   // For each file.
   std::vector<std::map<std::string, KernelHandle>> kernels_;
   std::vector<std::vector<Capability>> targets_;
@@ -299,6 +301,20 @@ class SiteJudge {
 };
 
 }  // namespace
+
+RuleSet accepted_in(std::string_view line) {
+  RuleSet rules;
+  const std::size_t start = line.find("launchcheck:");
+  const std::string comment = lower(line.substr(std::min(start, line.size())));
+  const auto parts = words(comment, " \t\r,:;.()[]*/");
+  if (parts.size() < 2 || parts[1] != "accept") return rules;
+  for (auto word = parts.begin() + 2; word != parts.end(); ++word) {
+    const auto* rule = std::ranges::find(kRuleNames, *word);
+    if (rule == std::end(kRuleNames)) break;
+    rules.set(static_cast<std::size_t>(rule - kRuleNames));
+  }
+  return rules.none() ? ~rules : rules;
+}
 
 Scenarios scenarios_of(const Project& project, const Request& request, SiteCount& count, Warnings& warnings) {
   return SiteJudge(project, request, warnings).judge(count);

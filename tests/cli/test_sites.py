@@ -75,16 +75,16 @@ def test_the_text_sums_up_what_depends_on_the_input(launchcheck):
     text = launchcheck("check", SITES.name, "--gpu", "T4", flags, cwd=SITES.parent, status=1).stdout
     assert re.search(r"sites.cu:\d+ +plain\S* +65535 blocks in y\n", text) and "launchcheck sweep" in text
     assert re.search(r"sites.cu:\d+ +its kernel is chosen at run time", text)
-    assert re.search(r"\d+ launch sites: \d+ with a constant block, 3 not judged", text)
+    assert re.search(r"\d+ launch sites: \d+ with a constant block, 4 not judged", text)
 
 
 @pytest.mark.parametrize(
     ("name", "gpu", "failing", "working"),
     [
-        ("added_sine", "RTX 2080", "-DSINE", ["", "-DSINE -DBLOCK=512"]),
+        ("added_sine", "RTX 5090", "-DSINE", ["", "-DSINE -DBLOCK=512"]),
         ("one_more_store", "RTX 4090", "-DSTORE_MASK", [""]),
         ("removed_if", "RTX 2080", "-DNO_BOUNDS_TEST", [""]),
-        ("unrolled_loop", "RTX 4090", "-DUNROLL", [""]),
+        ("unrolled_loop", "RTX 4090", "-DUNROLL", ["", "-DUNROLL -DSIDE=16"]),
     ],
 )
 def test_an_example_is_judged_from_its_source_alone(launchcheck, name, gpu, failing, working):
@@ -96,7 +96,7 @@ def test_an_example_is_judged_from_its_source_alone(launchcheck, name, gpu, fail
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, nvcc):
-    """Its nvcc is a script that keeps a diary."""
+    """Its nvcc is a script that counts its runs."""
     folder = tmp_path_factory.mktemp("project")
     own = script(folder / "toolkit/nvcc", f'echo >>"{folder}/runs"; exec "{nvcc.path}" -DOWN=512 "$@"')
     files = {
@@ -115,7 +115,7 @@ def project(tmp_path_factory, nvcc):
     return folder
 
 
-def test_a_project_is_built_its_own_way_and_then_cached_by_content(launchcheck, project):
+def test_a_project_is_built_its_own_way_and_then_cached_by_content(launchcheck, project, monkeypatch):
     def check():
         return outcomes(launchcheck.json("check", "--compile-commands", ".", cwd=project, status=1))
 
@@ -124,6 +124,7 @@ def test_a_project_is_built_its_own_way_and_then_cached_by_content(launchcheck, 
     assert first == [("launches.cu", line, "sm_80", each) for line, each in enumerate(verdicts, 3)]
     runs = (project / "runs").read_text()
     (project / "sizes.h").touch()
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{project}/elsewhere")
     assert (check(), (project / "runs").read_text()) == (first, runs)
     (project / "sizes.h").write_text("#define THREADS (OWN * 2)\n")
     assert check()[0][-1] == "ok"
@@ -141,7 +142,7 @@ def test_editors_and_code_scanning_get_the_line_of_the_launch(launchcheck, proje
 
 def test_a_build_with_no_code_for_the_gpu_fails(launchcheck, project):
     report = launchcheck.json("check", "--compile-commands", ".", "--gpu", "T4", cwd=project, status=1)
-    assert {rules(verdict)[0] for verdict in report["verdicts"] if rules(verdict)} == {"no-image"}
+    assert {each[-1] for each in outcomes(report)} - {"error:block-size"} == {"error:no-image"}
     verdict = launchcheck.verdict("kernels.cpp", "--kernel", "plain", "--gpu", "T4", "--block", 256, cwd=project)
     assert rules(verdict) == ["no-image"]
 
@@ -166,6 +167,16 @@ def test_what_cannot_be_read_is_no_pass(launchcheck, nvcc, tmp_path):
     assert "a.cu: its launches cannot be read" in said and "b.cu: nvcc failed" in said
 
 
+def test_a_gpu_that_no_nvcc_builds_for_is_no_pass(launchcheck):
+    question = [ROOT / "examples" / "blur.cu", "--gpu", "RTX 2080", "--gpu", "sm_35"]
+    assert [each["launches"] for each in launchcheck.json("check", *question, status=2)["verdicts"]] == [True, None]
+
+
+def test_a_run_of_a_source_file_points_to_nvcc_and_check(launchcheck):
+    said = launchcheck("run", "--dry", "--gpu", "T4", "blur.cu", cwd=ROOT / "examples", status=2).stderr
+    assert "build it with nvcc" in said and "`launchcheck check blur.cu`" in said
+
+
 def test_given_sizes_replace_the_launches_and_point_at_the_kernel(launchcheck, tmp_path):
     files = {"work.cu": "\n" * 40 + "__global__ void work(float* data)" + HUNGRY, "helper.cu": "void helper() {}\n"}
     write_project(tmp_path, files, compiler="/gone/bin/nvcc")
@@ -173,9 +184,16 @@ def test_given_sizes_replace_the_launches_and_point_at_the_kernel(launchcheck, t
     assert result.stdout.startswith("work.cu:41: error:") and "/gone/bin/nvcc, is not an nvcc" in result.stderr
 
 
-def test_a_whole_program_cannot_have_its_opt_in_elsewhere(launchcheck, tmp_path):
-    (tmp_path / "app.cu").write_text(STAGED + "int main() { staged<<<1, 32, 60000>>>(nullptr); }\n")
-    assert rules(launchcheck.verdict(tmp_path / "app.cu", "--gpu", "T4")) == ["shared-memory"]
+def test_a_whole_program_has_no_opt_in_and_no_caller_elsewhere(launchcheck, tmp_path):
+    (tmp_path / "app.cu").write_text(
+        STAGED
+        + STAGED.replace("staged", "opted")
+        + "void go(int threads) { staged<<<1, threads, 60000>>>(nullptr); }\n"
+        "void allow(void* kernel) { cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 60000); }\n"
+        "int main() { allow((void*)opted); go(32); opted<<<1, 32, 60000>>>(nullptr); }\n"
+    )
+    report = launchcheck.json("check", "app.cu", "--gpu", "T4", cwd=tmp_path, status=1)
+    assert [each[1::2] for each in outcomes(report)] == [(3, "error:shared-memory"), (5, "ok")]
 
 
 @pytest.fixture(scope="module")
@@ -242,7 +260,10 @@ def test_a_baseline_may_have_its_keys_in_any_order(launchcheck):
     assert launchcheck.json("list", "-", input=json.dumps(dict(reversed(saved.items()))))["kernels"] == saved["kernels"]
 
 
-def test_the_header_takes_an_int_for_shared_memory(nvcc, tmp_path):
-    source = "void go(float* data, int bytes) { launchcheck::try_launch(plain, {4, 256, bytes}, data); }\n"
+def test_a_launch_through_the_header_is_a_site_and_takes_an_int_for_shared_memory(launchcheck, nvcc, tmp_path):
+    source = "void go(float* data, int bytes) { launchcheck::try_launch(plain, {4, 2048, bytes}, data); }\n"
     (tmp_path / "app.cu").write_text("#include <launchcheck/try_launch.hpp>\n" + PLAIN + source)
+    flags = f"--flags=-std=c++17 -I{PROGRAM.parents[1]}/include"
+    report = launchcheck.json("check", "app.cu", flags, "--gpu", "T4", cwd=tmp_path, status=1)
+    assert outcomes(report) == [("app.cu", 3, "sm_75", "error:block-size")] and report["sites"]["count"] == 1
     assert nvcc("-std=c++17", "-I", PROGRAM.parents[1] / "include", "-c", "app.cu", cwd=tmp_path).stderr == ""

@@ -20,19 +20,13 @@ struct Target {
 
 // An input file is recognised by its content, so several differ only in their seeds.
 constexpr Target kTargets[] = {
-    {"fatbin", feed_input},
-    {"host", feed_input},
-    {"zip", feed_zip},
-    {"tar", feed_input},
-    {"ptx", feed_input},
-    {"log", feed_input},
-    {"table", feed_table},
-    {"paste", feed_paste},
-    {"names", feed_names},
-    {"build", feed_build},
-    {"recording", feed_recording},
-    {"channel", feed_channel},
-    {"environment", feed_environment},
+    {"fatbin", feed_input},      {"host", feed_input},
+    {"zip", feed_zip},           {"tar", feed_input},
+    {"ptx", feed_input},         {"log", feed_input},
+    {"table", feed_table},       {"paste", feed_paste},
+    {"names", feed_names},       {"build", feed_build},
+    {"launches", feed_launches}, {"recording", feed_recording},
+    {"channel", feed_channel},   {"environment", feed_environment},
 };
 
 const Target* chosen_target = nullptr;

@@ -71,6 +71,15 @@ void k() {__device_stub__Z1kv(); } void all() { __cudaRegisterFunction(h, k, "_Z
 call _Z1kv
 # launchcheck|launch|$1|$0|$1|%rax|$1|$32|$1|$1|$0|$0|$0|$0|$0|
 """
+DEVICE_LAUNCH = b""".target sm_80
+.entry parent() {
+.loc 1 4 0
+mov.u64 %rd1, child; mov.u32 %r1, 2048;
+st.param.b64 [param0], %rd1; st.param.b32 [param2+0], %r1;
+call.uni (retval0), __cudaCDP2GetParameterBufferV2, (param0, param1, param2, param3);
+}
+.file 1 "app.cu"
+"""
 SOURCE = b"""// blur
 template <int N> __global__ void __launch_bounds__(256, 2, 4) blur(float*);
 #define K "blur" \\
@@ -187,8 +196,8 @@ def seeds():
             [SOURCE],
             [LISTING],
             [RICH_PTX, STATEFUL_PTX],
-            [HOST_CODE, RICH_PTX],
         ),
+        "launches": [HOST_CODE, DEVICE_LAUNCH, *data("source/sites.cu")],
         "environment": environments(),
         "channel": [b"\0".join([encoded({"hello": {"format": 1}}), b"!{}", b"?{", *map(encoded, DRY_RUN)])],
         "recording": [b"\0".join(messages_in(path)) for path in (TESTS / "data" / "recordings").iterdir()]

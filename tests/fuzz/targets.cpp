@@ -23,7 +23,7 @@
 #include "read/triton_cache.hpp"
 #include "registers/kernel_declaration.hpp"
 #include "rescue/ptx_rewriting.hpp"
-#include "source/device_tests.hpp"
+#include "source/project.hpp"
 #include "toolkit/nvcc.hpp"
 #include "toolkit/nvdisasm.hpp"
 #include "toolkit/ptxas.hpp"
@@ -52,7 +52,12 @@ void feed_gpu_names(std::string_view text) { resolve_gpu_list(text); }
 void feed_symbol(std::string_view symbol) { no_match_message("blur", {function_name(demangle(symbol))}); }
 
 void feed_pattern(std::string_view pattern) {
-  name_fit(pattern, "_ZN2ns4blurILi3EfEEvPT0_i", "void ns::blur<3, float>(float*, int)");
+  constexpr std::string_view kSymbol = "_ZN2ns4blurILi3EfEEvPT0_i", kName = "void ns::blur<3, float>(float*, int)";
+  PatternIndex index({std::string(pattern), "blur"});
+  index.add_kernel(kSymbol, kName);
+  // The index must never hide a kernel that fits. fnmatch() ends a pattern at a zero byte.
+  const bool is_hidden = index.candidates(pattern) == std::vector<std::size_t>() && pattern.find('\0') == pattern.npos;
+  if (name_fit(pattern, kSymbol, kName) != NameFit::kNone && is_hidden) std::abort();
   GapJudge({std::string(pattern)}).accepts_file("libblur.so", {75});
 }
 
@@ -92,15 +97,6 @@ void feed_source(std::string_view source) {
 void feed_ptx_to_rewrite(std::string_view ptx) {
   or_refused([&] { capped_ptx(ptx, {{"blur", 32}}); });
   kernel_copy_ptx(ptx, "blur");
-}
-
-void feed_host_code(std::string_view text) {
-  const HostCode host(text, {});
-  read_marks(host.marks_in(text));
-  read_marks(text);
-  DeviceTests(device_flow_in(host.code(), cuda_calls_in(host.code()), 0).edges, {});
-  or_refused([&] { marks_in_ptx(text); });
-  host.with_marks(false);
 }
 
 void feed_listing(std::string_view listing) { read_listings(listing, listing, "blur"); }
@@ -162,8 +158,18 @@ void feed_names(std::string_view bytes) {
 }
 
 void feed_build(std::string_view bytes) {
-  feed_one_of(bytes, {feed_compile_commands, feed_flags, feed_triton_metadata, feed_source, feed_listing,
-                      feed_ptx_to_rewrite, feed_host_code});
+  feed_one_of(
+      bytes, {feed_compile_commands, feed_flags, feed_triton_metadata, feed_source, feed_listing, feed_ptx_to_rewrite});
+}
+
+void feed_launches(std::string_view text) {
+  accepted_in(text);
+  const HostCode host(text, {});
+  read_marks(host.marks_in(text));
+  read_marks(text);
+  DeviceTests(device_flow_in(host.code(), cuda_calls_in(host.code()), 0).edges, {});
+  or_refused([&] { read_marks(marks_in_ptx(text)); });
+  host.with_marks(Probing::kThroughHelpers);
 }
 
 /// A search must not wander into this machine's files.

@@ -18,6 +18,7 @@ void feed_table(std::string_view bytes);
 void feed_paste(std::string_view bytes);
 void feed_names(std::string_view bytes);
 void feed_build(std::string_view bytes);
+void feed_launches(std::string_view text);
 void feed_recording(std::string_view bytes);
 void feed_channel(std::string_view bytes);
 

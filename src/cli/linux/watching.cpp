@@ -40,6 +40,10 @@ RunStandard standard_from(const Arguments& arguments) {
 Watch watch_from(const Arguments& arguments) {
   Watch watch{arguments.operands, arguments.value("method", "auto"), arguments.has("abort"),
               arguments.has("keep-going"), arguments.has("rescue")};
+  if (!watch.command.empty() && watch.command.front().ends_with(".cu")) {
+    fail("{0} is source; build it with nvcc and run the program, or check its launches with `launchcheck check {0}`",
+         watch.command.front());
+  }
   if (watch.method != "auto" && watch.method != "preload" && watch.method != "cupti")
     fail("--method: `{}` is not auto, preload or cupti", watch.method);
   if (watch.keeps_going && !arguments.has("dry"))

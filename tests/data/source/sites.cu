@@ -54,6 +54,18 @@ template <int N> void never(float* data) { plain<<<1, N>>>(data); }  // unjudged
 static void helper(float* data, int threads) { plain<<<1, threads>>>(data); }  // ok error:block-size
 void helped(float* data) { helper(data, 128); helper(data, 4096); }
 
+void inner(float* data, int threads, int tiles) { plain<<<tiles, threads>>>(data); }  // ok error:block-size ? grid.x block
+void outer(float* data, int threads) { inner(data, threads, 1); std::printf("%d", threads); inner(data, threads, 2); }
+void entry(float* data) { outer(data, 4096); }
+inline void uncalled(float* data) { plain<<<1, 2048>>>(data); }  // error:block-size
+template <int N> struct Tile { void uncalled_member(float* data) { plain<<<1, N>>>(data); } };  // unjudged
+Tile<2048> wide_tile;
+
+void clamped(float* data, int rows) {
+  plain<<<dim3(1, rows < 65535 ? rows : 65535), 32>>>(data);  // ok
+  if (rows <= 1024) plain<<<1, rows>>>(data);  // ok
+}
+
 void inputs(float* data, unsigned rows, void (*kernel)(float*)) {
   plain<<<dim3(1, rows), 32>>>(data);  // ok ? grid.y
   plain<<<dim3(1, rows < 65535 ? rows : 65535), 32>>>(data);  // ok
@@ -114,6 +126,21 @@ void dispatch(float* data) {
   cudaFuncGetAttributes(&kernel, hungry);
   const bool fits = kernel.maxThreadsPerBlock >= 1024;
   if (fits) hungry<<<1, 1024>>>(data);  // warning:registers
+}
+
+int findCudaDevice() {
+  cudaDeviceProp gpu;
+  CHECK(cudaGetDeviceProperties(&gpu, 0));
+  if (gpu.major * gpu.multiProcessorCount == 0) std::exit(1);
+  return gpu.major > 7;
+}
+void no_test_of_the_device(float* data) {
+  if (findCudaDevice() < 0) return;
+  int major = 0;
+  CHECK(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
+  if (major < 1) std::exit(1);
+  if (major >= 8) CHECK(cudaFuncSetAttribute(tested, cudaFuncAttributeMaxDynamicSharedMemorySize, 90000));
+  tested<<<1, 128, 90000>>>(data);  // error:shared-memory
 }
 
 void known(float* data) {
