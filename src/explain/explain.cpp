@@ -19,6 +19,10 @@ bool is_about_code(const PasteExplanation& explanation) {
          topic_of(*explanation.causes.front().rule) == Topic::kCode;
 }
 
+bool is_guess(const std::optional<PastedError>& error) {
+  return error && error->message->level == KnownMessage::Level::kGuess;
+}
+
 Cells stated_columns(const Scenario& settings) {
   Cells stated;
   for (const Column& column : columns()) {
@@ -213,6 +217,9 @@ std::optional<PasteExplanation> explain_paste(std::string_view decoded, Request 
   const PasteText paste(decoded);
   PastedFacts facts = find_pasted_facts(decoded, paste);
   PasteExplanation explanation{.error = find_pasted_error(paste)};
+  // The numbers of a launch tell more than a guess from words does.
+  const bool has_launch = facts.settings.launch != Launch{} || given.settings.launch != Launch{};
+  if (has_launch && is_guess(explanation.error)) explanation.error.reset();
   explanation.libraries = libraries_in(paste);
   if (asker == nullptr) asker = asker_of_paste(paste, explanation);
   explanation.is_asker_known = asker != nullptr;
@@ -224,6 +231,8 @@ std::optional<PasteExplanation> explain_paste(std::string_view decoded, Request 
     if (explanation.error->rule() == Rule::kNotCuda) facts = {};
   }
   explanation.notes = facts.notes;
+  if (is_guess(explanation.error))
+    explanation.notes.emplace_back("launchcheck does not know this message, and goes by its words alone");
   for (const auto& [name, value] : stated_columns(given.settings)) find_column(name)->set(facts.settings, value);
   given.settings = facts.settings;
   given.inputs = std::move(facts.logs);

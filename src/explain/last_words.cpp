@@ -16,12 +16,11 @@ std::string_view last_lines_of(std::string_view text) {
   return text.substr(start + 1);
 }
 
-/// A warning is often printed by a program that then dies of something else.
+/// A warning is often printed by a program that then dies of something else, and a guess may rest on such a line.
 bool may_be_fatal(const PastedError& error) {
   using enum KnownMessage::Level;
   const KnownMessage& message = *error.message;
-  return message.level == kWarning ? error.cuda != nullptr || message.causes.front().certain
-                                   : message.level < kHarmless;
+  return message.level == kWarning ? error.cuda != nullptr || message.causes.front().certain : message.level < kGuess;
 }
 
 }  // namespace

@@ -9,7 +9,8 @@
 namespace launchcheck {
 namespace {
 
-constexpr std::string_view kLevelNames[] = {"decisive", "error", "warning", "number", "vague", "harmless", "crash"};
+constexpr std::string_view kLevelNames[] = {"decisive", "error", "warning",  "number",
+                                            "vague",    "guess", "harmless", "crash"};
 
 [[noreturn]] void refuse_entry(const KnownMessage& message, std::string_view word) {
   throw std::logic_error(formatted("data/messages: `{}` makes no sense in {}", word, message.name));

@@ -1,6 +1,6 @@
 #pragma once
 
-// The entries of data/messages/, which docs/messages.md describes.
+// The entries of data/messages/, which the README.md there describes.
 
 #include <optional>
 #include <string>
@@ -43,7 +43,7 @@ struct LibraryCure {
 };
 
 struct KnownMessage {
-  enum class Level : char { kDecisive, kError, kWarning, kNumber, kVague, kHarmless, kCrash };
+  enum class Level : char { kDecisive, kError, kWarning, kNumber, kVague, kGuess, kHarmless, kCrash };
 
   std::string name;
   std::vector<std::string> patterns;

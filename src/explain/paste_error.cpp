@@ -77,12 +77,13 @@ class ErrorSearch {
  public:
   explicit ErrorSearch(const PasteText& paste) : paste_(paste) {
     // First, as they hide what is on their lines.
-    for (const bool harmless : {true, false}) {
-      for (const KnownMessage& message : known_messages()) {
-        if ((message.level == Level::kHarmless) == harmless) add_hits(message);
-      }
-    }
+    add_messages([](Level level) { return level == Level::kHarmless; });
+    add_messages([](Level level) { return level != Level::kHarmless && level != Level::kGuess; });
     add_cuda_errors();
+    // The words of a guess are common, and so costly in a long log.
+    const auto is_error = [](const Hit& hit) { return hit.error.message->level < Level::kGuess; };
+    if (cuda_hits_.empty() && std::ranges::none_of(hits_, is_error))
+      add_messages([](Level level) { return level == Level::kGuess; });
   }
 
   std::optional<PastedError> answer() const {
@@ -116,6 +117,7 @@ class ErrorSearch {
     if (warning) return warning->error;
     if (const Hit* numbered = first_cuda_error(true)) return refined(*numbered);
     if (const Hit* vague = first_of(Level::kVague)) return vague->error;
+    if (const Hit* guess = first_of(Level::kGuess)) return guess->error;
     const Hit* harmless = first_of(Level::kHarmless);
     if (harmless == nullptr) return std::nullopt;
     const Hit* crash = first_of(Level::kCrash);
@@ -204,6 +206,12 @@ class ErrorSearch {
           break;
         }
       }
+    }
+  }
+
+  void add_messages(bool (*is_wanted)(Level)) {
+    for (const KnownMessage& message : known_messages()) {
+      if (is_wanted(message.level)) add_hits(message);
     }
   }
 

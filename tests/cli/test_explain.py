@@ -113,7 +113,7 @@ def test_each_shape_gets_its_first_cause(explain):
 )
 def test_what_is_no_launch_failure_is_called_that(explain, text, tool):
     first = explain(text, status=0)["causes"][0]
-    assert first["rule"] == "other"
+    assert first["rule"] == ("device-memory" if "out of memory" in text else "other")
     assert "not a launch failure" in first["message"]
     assert tool in first["message"]
 

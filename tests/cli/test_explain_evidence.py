@@ -78,6 +78,11 @@ def test_an_unknown_asker_is_also_told_what_a_user_can_do(launchcheck):
 
 def test_a_sign_is_not_pieced_together_from_two_words(explain):
     assert explain("the call failed with cudaErrorInvalidValue")["asker"] == "cuda"
+    assert "if the code is not yours" in str(explain("in test_blur.py\n" + RESOURCES)["causes"][0])
+
+
+def test_a_library_is_not_found_inside_another_word(explain):
+    assert explain("in draft_model and libcaffe2.so: " + RESOURCES)["asker"] == "cuda"
 
 
 def test_a_driver_that_does_not_match_its_module_needs_no_binary(explain):
@@ -111,3 +116,41 @@ My output is all zeros on a Tesla T4. """
     assert "[registers]" in launchcheck("explain", input=log + "My block dimensions are 32x32.", status=1).stdout
     two_blocks = "I use dim3 block(32, 32), and have also tried dim3 block(16, 16)."
     assert "launchcheck check" in launchcheck("explain", input=log + two_blocks, status=2).stderr
+
+
+def test_an_unknown_message_is_guessed_from_its_words_and_said_to_be(explain):
+    answer = explain("RuntimeError: blur needs 131072 bytes of smem, which exceeds what this device has")
+    assert (answer["causes"][0]["rule"], answer["causes"][0]["certain"]) == ("shared-memory", False)
+    assert "does not know this message" in answer["notes"][0]
+
+
+def test_a_known_error_and_a_launchs_numbers_outrank_a_guess(explain):
+    aside = "warning: this CUDA arch is not supported by fast_blur, falling back\nstep\nstep\n"
+    assert explain(aside)["causes"][0]["rule"] == "no-image"
+    assert explain(aside + RESOURCES)["causes"][0]["rule"] == "registers"
+    assert explain(aside + "on a Tesla T4, with block (64,32,1)")["causes"][0]["rule"] == "block-size"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "psycopg2.OperationalError: out of shared memory",
+        "using device cuda\nnumpy.core._exceptions.MemoryError: Unable to allocate 30 GiB for an array",
+        "  x = torch.zeros(grid_size, device='cuda')\nAssertionError: bad shape",
+        "RuntimeWarning: invalid value encountered in divide\nusing device cuda",
+        "libcurl.so.4: cannot open shared object file",
+    ],
+)
+def test_the_same_words_elsewhere_are_no_cuda_error(launchcheck, text):
+    launchcheck("explain", input=text, status=2)
+
+
+@pytest.mark.parametrize(("size", "rule", "certain"), [(7168, "no-image", False), (147456, "shared-memory", True)])
+def test_a_refused_opt_in_that_fits_any_gpu_is_not_blamed(explain, size, rule, certain):
+    first = explain(f"Failed to set maximum shared memory size (requested {size} bytes)")["causes"][0]
+    assert (first["rule"], first["certain"]) == (rule, certain)
+
+
+def test_full_memory_gets_the_applications_own_setting(explain):
+    text = 'File "/venv/vllm/worker.py", line 9\nRuntimeError: CUDA error: out of memory'
+    assert "--gpu-memory-utilization" in explain(text)["causes"][0]["fixes"][0]["message"]

@@ -1,4 +1,4 @@
-"""Each entry of data/messages against its own sample, and against the form that docs/messages.md gives."""
+"""Each entry of data/messages against its own sample, and against the form that the README.md there gives."""
 
 import json
 import re

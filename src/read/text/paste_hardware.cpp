@@ -26,7 +26,7 @@ bool starts_pasted_gpu(std::string_view word, std::string_view previous) {
   if (letters == word || !is_one_of_pasted(letters, "a b h k l p t v gb gh tx")) return false;
   return previous == "nvidia" || is_one_of_pasted(word.substr(0, word.find('-')),
                                                   "t4 a10g l40 l40s k80 p100 v100 a100 a800 a6000 h100 h200 h800 "
-                                                  "b200 gb200 gh200 tx1 tx2");
+                                                  "h20 a5000 a4000 b200 b300 gb10 gb200 gb300 gh200 tx1 tx2");
 }
 
 /// Training logs write "gt 17" for the ground truth.
