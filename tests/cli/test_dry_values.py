@@ -34,6 +34,7 @@ def test_values_are_the_cpus_and_the_program_notices_nothing_else(tmp_path):
     assert found["differing_from_the_cpu"] == []
     assert found["what_the_program_sees"] == {
         "generator is kept": True,
+        "bytes left over": 0,
         "autocast": ["torch.float16", 64],
         "threads": [0, 800, 1600, 2400],
         "warnings": [True],

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import re
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +16,8 @@ from . import CPU, budget, guest, tensors
 from .guest import GUESSED, TRUE
 from .operators import Operator
 from .randoms import Draws
+
+_OUR_WARNINGS = ("ignore", None, Warning, re.compile(__package__), 0)
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -33,6 +38,8 @@ def _is_printing() -> bool:
 
 
 class Call:
+    """It must be in no cycle of references, or its tensors would outlive the operator and raise the peak of memory."""
+
     def __init__(self, operator: Operator, positional: tuple[Any, ...], named: dict[str, Any]) -> None:
         """For before the real kernel runs."""
         self.operator = operator
@@ -149,7 +156,9 @@ class Call:
         tensors.store(output, torch.tensor(size // 2, device=CPU), GUESSED)
 
     def _compute(self, is_uniform: bool) -> None:
-        theirs = guest.warning_handler()
+        # What a CPU kernel warns of is not for the program. It reaches Python here, or after the program's own call.
+        theirs, filters = guest.warning_handler(), warnings.filters
+        filters.insert(0, _OUR_WARNINGS)  # type: ignore[attr-defined]
         guest.set_warning_handler(guest.DEAF_HANDLER)
         try:
             self._compute_in(self.operator.wants_float, is_uniform)
@@ -159,35 +168,32 @@ class Call:
             self._compute_in(True, is_uniform)
         finally:
             guest.set_warning_handler(theirs)
+            filters.remove(_OUR_WARNINGS)  # type: ignore[attr-defined]
+
+    def _to_host(self, as_float: bool, is_uniform: bool, name: str, value: Any) -> Any:
+        operator = self.operator
+        if isinstance(value, (list, tuple)):
+            return [self._to_host(as_float, is_uniform, name, each) for each in value]
+        if isinstance(value, torch.device):
+            return torch.device(CPU)
+        if not _on_device(value):
+            return value.clone() if isinstance(value, Tensor) and name in operator.written else value
+        if name in operator.read:
+            snapshot = self.snapshots[id(value)]
+            host = snapshot.one_element() if is_uniform else snapshot.on_host(name in operator.written)
+        elif is_uniform:
+            host = torch.empty([1] * value.dim(), dtype=value.dtype, device=CPU)
+        else:
+            host = torch.empty_like(value, device=CPU)
+        if as_float and host.is_floating_point() and host.itemsize < 4:
+            host = host.float()
+        if name in operator.written:
+            self.computed.append((value, host))
+        return host
 
     def _compute_in(self, as_float: bool, is_uniform: bool) -> None:
-        operator = self.operator
+        operator, to_host = self.operator, functools.partial(self._to_host, as_float, is_uniform)
         self.computed = []
-
-        # A function that called itself would be a cycle, which keeps the program's tensors until Python collects it.
-        def to_host(name: str, value: Any) -> Any:
-            if isinstance(value, (list, tuple)):
-                return [one_to_host(name, each) for each in value]
-            return one_to_host(name, value)
-
-        def one_to_host(name: str, value: Any) -> Any:
-            if isinstance(value, torch.device):
-                return CPU
-            if not _on_device(value):
-                return value.clone() if isinstance(value, Tensor) and name in operator.written else value
-            if name in operator.read:
-                snapshot = self.snapshots[id(value)]
-                host = snapshot.one_element() if is_uniform else snapshot.on_host(name in operator.written)
-            elif is_uniform:
-                host = torch.empty([1] * value.dim(), dtype=value.dtype, device=CPU)
-            else:
-                host = torch.empty_like(value, device=CPU)
-            if as_float and host.is_floating_point() and host.itemsize < 4:
-                host = host.float()
-            if name in operator.written:
-                self.computed.append((value, host))
-            return host
-
         function: Callable[..., Any] = operator.substitute or operator.on_cpu
         given = {**operator.defaults, **self.given} if operator.substitute else dict(self.given)
         if self.generator:

@@ -45,7 +45,7 @@ room = _function("room_for_values", c_size_t)
 make_room = _function("make_room_for_values", None, c_size_t)
 device_assert = _function("device_assert", c_bool, c_char_p)
 
-# What a CPU kernel warns of is not for the program to hear. Each thread has its own handler.
+# Each thread has its own handler of PyTorch's warnings.
 _c10 = ctypes.PyDLL("libc10.so")
 warning_handler = ctypes.PYFUNCTYPE(c_void_p)(("_ZN3c1012WarningUtils19get_warning_handlerEv", _c10))
 set_warning_handler = ctypes.PYFUNCTYPE(None, c_void_p)(

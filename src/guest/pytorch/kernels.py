@@ -82,7 +82,7 @@ def _finish(call: Call, results: Any) -> tuple[bool, str | None]:
         fault = call.fault()
         is_true = not fault and call.settle(results, outputs)
         if SHOWS_FAILURES and call.truth == TRUE and not is_true:
-            print("not computed in full:", call.operator.on_cpu, file=sys.stderr)
+            print("not computed in full:", call.operator.name, file=sys.stderr)
         return is_true, fault
     finally:
         for each in outputs if has_launched else ():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -78,8 +79,10 @@ class Operator:
         space, _, rest = full_name.partition("::")
         base, _, overload = rest.partition(".")
         self.name = f"{space}::{base}"
-        self.on_cpu: Any = getattr(getattr(getattr(torch.ops, space), base), overload or "default")
-        schema, tags = self.on_cpu._schema, self.on_cpu.tags
+        known = getattr(getattr(getattr(torch.ops, space), base), overload or "default")
+        schema, tags = known._schema, known.tags
+        # This is quicker than the usual call, and its warnings come from our module.
+        self.on_cpu = functools.partial(torch._C._dispatch_call_boxed, known._handle)
         family = base.rstrip("_")
 
         self.parameters = [each.name for each in schema.arguments]

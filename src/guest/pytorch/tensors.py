@@ -131,7 +131,11 @@ def snapshot(tensor: Tensor) -> Any:
 
 def forget(tensor: Tensor) -> None:
     for part in parts(tensor):
-        guest.store(part.data_ptr(), extent(part), None, 0, UNKNOWN)
+        span = extent(part)
+        keeps_gaps = part.nbytes < span <= _SMALL_BYTES and Snapshot(part).truth != UNKNOWN
+        piece, starts = _pieces(part) if keeps_gaps else (span, None)
+        for at in [0] if starts is None else starts.tolist():
+            guest.store(part.data_ptr() + at, span if starts is None else piece, None, 0, UNKNOWN)
 
 
 def store(tensor: Tensor, value: Tensor, truth: int) -> bool:

@@ -3,6 +3,7 @@
 import atexit
 import copy
 import ctypes
+import gc
 import json
 import resource
 import sys
@@ -90,6 +91,11 @@ def what_the_program_sees():
     state = torch.get_rng_state()
     torch.randperm(9, device="cuda"), torch.poisson(x), F.dropout(x), F.rrelu(x, training=True)
     seen = {"generator is kept": torch.equal(state, torch.get_rng_state())}
+    gc.disable()
+    held = torch.cuda.memory_allocated()
+    torch.cat([x * 2, x[x > 0].view(4, 4)]).relu_().sum().item()
+    seen["bytes left over"] = torch.cuda.memory_allocated() - held
+    gc.enable()
     with torch.autocast("cuda"), torch.autocast("cpu"), torch.inference_mode():
         seen["autocast"] = [str(layer(x).dtype), (x @ x).sum().item()]
     with ThreadPoolExecutor(4) as pool:
