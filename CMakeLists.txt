@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(launchcheck VERSION 0.2.0 LANGUAGES CXX)
+project(launchcheck VERSION 0.3.0 LANGUAGES CXX)
 
 option(LAUNCHCHECK_TESTS "Build the tests" OFF)
 option(LAUNCHCHECK_WERROR "Treat warnings in the source as errors" OFF)

@@ -3,7 +3,7 @@
 #   make                build build/bin/launchcheck and the C++ library
 #   make demo           check an example; needs no GPU and no CUDA toolkit, and adds a dry run if nvcc is here
 #   make install        install under PREFIX (/usr/local)
-#   make archive        write a relocatable archive to build/dist
+#   make archive        write a relocatable archive to build/archive
 #   make release        write the wheels, archives and the page to build/dist; PLATFORMS="web" picks some
 #   make release-test   test them, on an old system root, under emulation and in Chromium
 #   make test           run the tests; the first run installs PyTorch, Triton and CuPy for them (5 GB)
@@ -61,7 +61,7 @@ install: all
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 archive: all
-	@cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/dist
+	@cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/archive
 
 release:
 	@scripts/install-packages build release

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TIME_LIMIT = 1.5
+TIME_LIMIT = 1.25
 MEMORY_LIMIT_MB = 200
 
 

@@ -53,7 +53,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** words) {
     }
   }
   if (chosen_target != nullptr) return 0;
-  std::fputs("give --target=NAME; docs/testing.md lists the names\n", stderr);
+  std::fputs("give --target=NAME; CONTRIBUTING.md lists the names\n", stderr);
   std::exit(2);
 }
 
