@@ -49,6 +49,7 @@ set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp PROPERT
 target_compile_options(launchcheck_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 
 launchcheck_embed(launchcheck_hardware data architectures.csv clusters.csv drivers.csv errors.csv examples.csv gpus.csv
+                  gpu_memory.csv footprints.csv
                   host_cpus.csv toolkits.csv cloud_instances.csv vgpu_boards.csv)
 launchcheck_embed(launchcheck_toolkit src/toolkit triton_recompile.py)
 launchcheck_embed(launchcheck_source src/source probe.txt)
@@ -82,7 +83,7 @@ if(LAUNCHCHECK_LINUX)
   launchcheck_embed(launchcheck_locate data library_code.csv python_frames.csv)
   launchcheck_layer(judge launchcheck_locate launchcheck_check launchcheck_advice)
   launchcheck_layer(loaded launchcheck_judge launchcheck_compat)
-  launchcheck_embed(launchcheck_loaded data blas_parameters.csv libraries.csv library_calls.csv)
+  launchcheck_embed(launchcheck_loaded data blas_parameters.csv libraries.csv library_calls.csv workspaces.csv)
   launchcheck_layer(rescue launchcheck_loaded)
   launchcheck_layer(watch launchcheck_rescue)
   launchcheck_layer(sweep launchcheck_watch)

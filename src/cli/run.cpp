@@ -21,7 +21,7 @@ Command run_command() {
        strict_option(),
        asker_option(),
        {"dry", "", "Run the host code against an emulated GPU; kernels do not run", "Dry run"},
-       {"keep-going", "", "Tell the program that failing launches succeed, to find them all", "Dry run"},
+       {"keep-going", "", "Run on past failures, to find them all and the memory that the job needs", "Dry run"},
        {"devices", "N", "Emulate a machine with this many such GPUs", "Dry run"},
        {"compute", "SECONDS", "Compute this much of PyTorch's values on the CPU (20); 0 for none", "Dry run"},
        {"allow-write", "PATH", "Let the program change the real files there; repeatable", "Dry run", true}},

@@ -54,4 +54,26 @@ std::optional<std::string_view> vgpu_product(std::string_view name) {
   return name;
 }
 
+GpuSlice slice_named(std::string_view name) {
+  const std::string lowered = lower(name);
+  const auto parts = words(lowered, " -_.+(),");
+  const auto number_before = [](std::string_view word, std::string_view unit) {
+    return word.ends_with(unit) ? to_count(word.substr(0, word.size() - unit.size())) : std::nullopt;
+  };
+  const bool is_mig = std::ranges::count(parts, "mig") > 0;
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const auto slices = number_before(parts[i - 1], "g");
+    const auto gigabytes = number_before(parts[i], "gb");
+    if (slices && gigabytes && *gigabytes < 1000) {
+      // "1c.3g.20gb" has one of the slice's three parts.
+      return {*gigabytes, (i > 1 ? number_before(parts[i - 2], "c") : std::nullopt).value_or(*slices), true};
+    }
+    if (!is_mig && is_vgpu_profile(parts[i])) {
+      return {to_count(parts[i].substr(0, parts[i].find_first_of("abcq"))).value_or(0),
+              parts[i - 1].size() == 1 ? to_count(parts[i - 1]).value_or(0) : 0};
+    }
+  }
+  return {.compute_slices = is_mig ? 1 : 0, .is_mig = is_mig};
+}
+
 }  // namespace launchcheck

@@ -6,8 +6,8 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "hardware/cuda_errors.hpp"
+#include "hardware/gpu_memory.hpp"
 #include "hardware/gpu_name.hpp"
-#include "hardware/gpu_search.hpp"
 #include "hardware/releases.hpp"
 
 namespace launchcheck {
@@ -148,18 +148,6 @@ const DriverBranch* emulated_driver_branch(const Scenario& target) {
   return last ? find_driver_branch(*last) : &driver_branches().back();
 }
 
-/// The product that has the emulated size; null for a bare capability.
-const GpuModel* product_of(const Gpu& gpu) {
-  for (const GpuMatch& match : find_gpus(gpu.name)) {
-    if (match.models.front()->capability != gpu.arch.capability) continue;
-    const auto sized = std::ranges::find_if(match.models, [&](const GpuModel* model) {
-      return GpuSize{model->sm_count, model->memory_mib.value_or(0) << 20} == gpu.sizes.front();
-    });
-    return sized != match.models.end() ? *sized : match.models.front();
-  }
-  return nullptr;
-}
-
 /// Programs choose kernels by it, as vLLM does. It is the catalogue's first alias, or else follows NVIDIA's pattern.
 std::string driver_name_of(const GpuModel& model) {
   const std::string_view alias = split(model.aliases, '|').front();
@@ -177,22 +165,10 @@ std::string driver_name_of(const GpuModel& model) {
 }  // namespace
 
 GpuHandle with_one_size(const Gpu& gpu, std::vector<std::string>& notes) {
-  const auto is_whole = [](const GpuSize& size) { return size.sm_count && size.memory_bytes; };
-  std::vector<GpuSize> sizes;
-  std::ranges::copy_if(gpu.sizes, std::back_inserter(sizes), is_whole);
-  const bool is_exact = sizes.size() == 1;
-  if (const auto examples = split(example_gpus(gpu.arch.capability), ','); sizes.empty() && !examples[0].empty()) {
-    for (const GpuHandle& example : resolve_gpus(examples[0]))
-      std::ranges::copy_if(example->sizes, std::back_inserter(sizes), is_whole);
-  }
-  if (sizes.empty()) sizes.push_back({16, std::int64_t{16} << 30});
-  GpuSize size = std::ranges::min(
-      sizes, {}, [](const GpuSize& candidate) { return std::pair(candidate.sm_count, candidate.memory_bytes); });
-  if (gpu.sizes.size() == 1)
-    size = {gpu.sizes[0].sm_count.value_or(*size.sm_count), gpu.sizes[0].memory_bytes.value_or(*size.memory_bytes)};
-  if (!is_exact)
-    notes.push_back(
-        formatted("{} is emulated with {} SMs and {} MiB", gpu.name, *size.sm_count, *size.memory_bytes >> 20));
+  const GpuMemory memory = memory_of(gpu);
+  const GpuSize size{memory.sm_count, memory.total};
+  if (memory.is_assumed)
+    notes.push_back(formatted("{} is emulated with {} SMs and {} MiB", gpu.name, memory.sm_count, memory.total >> 20));
   return std::make_shared<Gpu>(Gpu{gpu.name, gpu.arch, {size}, gpu.host_cpu, gpu.forward_compatible});
 }
 
@@ -200,7 +176,8 @@ protocol::EmulatedGpu emulated_gpu(const Scenario& target, int count) {
   const Gpu& gpu = *target.gpu;
   const DriverBranch* branch = emulated_driver_branch(target);
   const Version cuda = branch != nullptr ? branch->max_cuda : Version{};
-  const GpuModel* product = product_of(gpu);
+  const GpuMemory memory = memory_of(gpu);
+  const GpuModel* product = memory.product;
   protocol::EmulatedGpu device{
       product != nullptr && !names_part_of_a_gpu(gpu.name) ? driver_name_of(*product) : gpu.name,
       gpu.arch.capability.sm,
@@ -217,7 +194,11 @@ protocol::EmulatedGpu emulated_gpu(const Scenario& target, int count) {
       count,
       // From Turing on, a GeForce has none without an NVLink bridge.
       product == nullptr || product->segment != "geforce" || gpu.arch.capability.sm < 75,
-      static_cast<std::size_t>(gpu.arch.smem_per_sm)};
+      static_cast<std::size_t>(gpu.arch.smem_per_sm),
+      static_cast<std::size_t>(memory.context),
+      static_cast<std::size_t>(memory.doubt)};
+  for (const auto& [part, bytes, doubt] : library_footprints(gpu.arch.capability))
+    device.footprints.push_back({std::string(part), static_cast<std::size_t>(bytes), static_cast<std::size_t>(doubt)});
   for (const CudaError& error : cuda_errors())
     device.errors.push_back(
         {error.code, std::string(error.runtime_name), std::string(error.message), std::string(error.driver_name)});

@@ -28,6 +28,7 @@ Judge::Judge(RunSettings settings, Reporting reporting, protocol::Ledger& ledger
       code_(code),
       rescues_(rescues),
       log_(std::move(reporting), locator, ledger),
+      memory_(locator, ledger),
       refused_calls_(locator),
       live_(code) {
   if (settings_.emulated) dry_.emplace(*settings_.emulated, code);
@@ -73,6 +74,7 @@ protocol::Reply Judge::take(const protocol::KernelCall& question) {
   if (question.refusal == kSuccess) verdict = rescues_.after_rescue(std::move(verdict), question);
   const int error = DryJudge::error_of(question, verdict);
   protocol::Call call = question.call;
+  memory_.add_kernel(call.symbol);
   // This error comes only when the graph is instantiated.
   if (call.kind == protocol::Call::Kind::kGraphNode && error == kOutOfResources) call.chevrons = false;
   return answer(call, error, std::move(verdict));
@@ -95,9 +97,17 @@ protocol::Reply Judge::take(const protocol::Start& start) {
 }
 
 protocol::Reply Judge::take(const protocol::OutOfMemory& allocation) {
-  return answer({.kind = protocol::Call::Kind::kAllocation, .process = allocation.process, .site = allocation.site},
-                kOutOfMemory,
-                check_allocation(settings_.emulated.value(), {allocation.bytes, allocation.bytes_in_use}));
+  Verdict verdict = check_allocation(settings_.emulated.value(), {allocation.bytes, allocation.bytes_in_use});
+  if (allocation.is_within_doubt) {
+    const std::string why = "a library's workspace did not fit, but its size is estimated and may really be smaller";
+    log_.doubt(why);
+    verdict = as_doubtful(std::move(verdict), why);
+  }
+  const protocol::Reply reply =
+      answer({.kind = protocol::Call::Kind::kAllocation, .process = allocation.process, .site = allocation.site},
+             kOutOfMemory, std::move(verdict));
+  memory_.add(allocation, reply.id);
+  return reply;
 }
 
 protocol::Reply Judge::take(const protocol::DeviceAssert& fault) {
@@ -114,12 +124,14 @@ protocol::Reply Judge::take(const protocol::DeviceAssert& fault) {
 }
 
 RunResult Judge::finish(int exit_status) {
-  RunResult result = log_.finish(exit_status != 0);
+  const GpuHandle gpu = settings_.emulated ? settings_.emulated->gpu : nullptr;
+  const auto use = gpu ? std::optional(memory_.use_of(*gpu)) : std::nullopt;
+  RunResult result =
+      log_.finish(exit_status != 0, use ? memory_.settle_refusals(*use, *gpu, settings_.keeps_going) : MemoryAdvice{});
   result.exit_status = exit_status;
-  if (settings_.emulated) {
-    result.emulated = settings_.emulated->gpu;
-    result.peak_memory = static_cast<std::int64_t>(ledger_.peak_memory);
-  }
+  result.emulated = gpu;
+  result.memory = use;
+  if (use) result.peak_memory = use->peak;
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "judge/dry_judge.hpp"
 #include "judge/live_judge.hpp"
+#include "judge/memory_log.hpp"
 #include "judge/refused_calls.hpp"
 #include "judge/run_log.hpp"
 
@@ -10,7 +11,7 @@ namespace launchcheck {
 struct RunSettings {
   std::optional<Scenario> emulated;  ///< the GPU and driver of a dry run
   bool aborts = false;               ///< the program is ended at its first failure
-  bool keeps_going = false;          ///< the program is told that failing launches succeed
+  bool keeps_going = false;          ///< the program is told that failing launches and allocations succeed
 };
 
 /// Turns the events of a run into its verdicts, and gives a dry program its answers.
@@ -34,6 +35,7 @@ class Judge {
   protocol::Reply take(const protocol::Start& start);
   protocol::Reply take(const protocol::KernelCall& question);
   protocol::Reply take(const protocol::OutOfMemory& allocation);
+  std::uint16_t take(const protocol::AllocationSite& site) { return memory_.add(site); }
   protocol::Reply take(const protocol::DeviceAssert& fault);
   protocol::Reply take(const protocol::LibraryUse& use);
   protocol::KernelFigures take(const protocol::KernelQuery& query) { return dry_.value().figures(query); }
@@ -53,6 +55,7 @@ class Judge {
   ProgramCode& code_;
   Rescues& rescues_;
   RunLog log_;
+  MemoryLog memory_;
   RefusedCalls refused_calls_;
   LiveJudge live_;
   std::optional<DryJudge> dry_;

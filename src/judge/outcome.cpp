@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "advice/memory.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "judge/run_report.hpp"
@@ -76,6 +77,10 @@ std::string doubt_about(const RunResult& run, const RunStandard& standard) {
     if (standard.names_gpus) return "nothing was checked (--dry runs a program without its GPU)";
   }
   if (!run.doubtful_failure.empty()) return run.doubtful_failure;
+  if (run.memory && run.memory->doubt > 0)
+    return formatted(
+        "the job fits only if the estimates of its memory hold; it may need up to {} more than the GPU has",
+        memory_in_words(run.memory->doubt));
   if (std::ranges::any_of(run.verdicts, is_hidden)) return "damage or a missing ptxas hides what decides a launch";
   return run.is_incomplete ? "a launch may have failed unseen" : "";
 }

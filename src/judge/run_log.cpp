@@ -64,7 +64,7 @@ Verdict RunLog::Entry::reported() const {
   result.call->count = count;
   if (graph_error) result = with_graph_error(std::move(result), *graph_error);
   if (was_fetched == false) result = as_unchecked(std::move(result));
-  if (recovered) result = with_recovery(std::move(result), *recovered);
+  if (recovered == true) result = as_recovered(std::move(result));
   return result;
 }
 
@@ -202,7 +202,7 @@ void RunLog::settle_configs(bool program_failed) {
   }
 }
 
-void RunLog::count_calls() {
+void RunLog::count_calls(const MemoryAdvice& advice) {
   bool stopped_early = false;
   for (const CountedCall& made : calls_) {
     const protocol::Counter counter = ledger_.counters[made.id];
@@ -223,7 +223,8 @@ void RunLog::count_calls() {
   // Where CUDA cannot start or load the code, a program may stop before its launch; that is still a failure.
   if (stopped_early && result_.failed_launches == 0) result_.launches += result_.failed_launches = 1;
   for (const Entry& entry : entries_) {
-    const Verdict& verdict = result_.verdicts.emplace_back(entry.reported());
+    const Verdict& verdict = result_.verdicts.emplace_back(
+        entry.recovered == false ? with_advice(entry.reported(), advice) : entry.reported());
     if (entry.recovered) announce(verdict);
   }
   const auto failures = static_cast<std::int64_t>(ledger_.counters[protocol::kUnrecordedFailed].count);
@@ -257,8 +258,8 @@ void RunLog::group_failures() {
   }
 }
 
-RunResult RunLog::finish(bool program_failed) {
-  count_calls();
+RunResult RunLog::finish(bool program_failed, const MemoryAdvice& advice) {
+  count_calls(advice);
   settle_configs(program_failed);
   group_failures();
   const auto place_of = [&](const protocol::CallSite& site) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "advice/memory.hpp"
 #include "advice/wording.hpp"
 #include "judge/rejected_configs.hpp"
 #include "judge/run_report.hpp"
@@ -43,11 +44,14 @@ class RunLog {
 
   void warn(const std::string& warning) { result_.warn(warning); }
 
+  /// The program has been refused something that a GPU might have given it.
+  void doubt(const std::string& why) { result_.shortcoming = result_.doubtful_failure = why; }
+
   /// Answers a FailureQuery. A process that never asks counts for whichever asks next, as a test's child does.
   std::string new_failures(int process);
 
   /// Starts afresh, for a run that is cut into parts.
-  RunResult finish(bool program_failed);
+  RunResult finish(bool program_failed, const MemoryAdvice& advice = {});
 
  private:
   /// A verdict as it was made, and what the rest of the run adds to it.
@@ -78,7 +82,7 @@ class RunLog {
   static Identity identity_of(const protocol::Call& call, int error, const Verdict& verdict);
   void announce(const Verdict& verdict);
   void blame_graph_nodes(int process, int error);
-  void count_calls();
+  void count_calls(const MemoryAdvice& advice);
   RejectedConfigs::LaunchCount launch_count() const;
   void settle_configs(bool program_failed);
   void group_failures();

@@ -3,32 +3,13 @@
 #include <algorithm>
 #include <csignal>
 
+#include "advice/memory.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "model/rules/device_memory.hpp"
 #include "read/demangle.hpp"
 
 namespace launchcheck {
 namespace {
-
-std::string memory_in_words(std::int64_t bytes) {
-  if (bytes < (1 << 30)) return formatted("{} MiB", (bytes + (1 << 20) - 1) >> 20);
-  return formatted("{:.1f} GiB", static_cast<double>(bytes) / (1 << 30));
-}
-
-void note_memory(RunResult& run) {
-  const auto peak = run.peak_memory.value_or(0);
-  const GpuSize& size = run.emulated->sizes.front();
-  if (peak == 0) return;
-  const std::string use = formatted("peak device memory is {} of {} on {}", memory_in_words(peak),
-                                    memory_in_words(size.memory_bytes.value_or(0)), run.emulated->name);
-  if (nears_memory_limit(size, peak)) {
-    run.warn(use +
-             ", so it may run out: the driver, CUDA's context and the libraries' workspaces take their share too");
-  } else {
-    run.notes.push_back(use + ", without CUDA's context and the libraries' workspaces");
-  }
-}
 
 std::int64_t longer_of_y_and_z(const Verdict& verdict) {
   const auto& grid = verdict.scenario.launch.grid;
@@ -73,7 +54,7 @@ void RunResult::warn(const std::string& warning) {
 
 void RunReport::conclude(const RunStandard& standard) {
   for (RunResult& run : runs) {
-    if (run.emulated) note_memory(run);
+    if (run.memory) std::ranges::move(notes_on(*run.memory, *run.emulated), std::back_inserter(run.notes));
     if (run.emulated) note_nearest_limit(run);
     run.conclusion = conclusion_of(run, standard);
   }

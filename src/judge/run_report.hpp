@@ -6,6 +6,7 @@
 #include "files/kept_back.hpp"
 #include "judge/coverage.hpp"
 #include "judge/outcome.hpp"
+#include "model/memory_use.hpp"
 #include "model/verdict.hpp"
 
 namespace launchcheck {
@@ -51,6 +52,7 @@ struct RunResult {
   int interruption = 0;  ///< the signal by which the user ended it
   GpuHandle emulated;    ///< in a dry run
   std::optional<std::int64_t> peak_memory;
+  std::optional<MemoryUse> memory;
   /// Where a dry program first and last read zeros in place of a result.
   std::optional<SourceLocation> first_read, last_read;
   std::string obstacle;        ///< why some of the program's launches cannot be seen

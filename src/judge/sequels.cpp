@@ -41,6 +41,13 @@ Verdict as_doubtful(Verdict failure, const std::string& why) {
   return failure;
 }
 
+Verdict with_advice(Verdict refused, const MemoryAdvice& advice) {
+  Finding& finding = refused.findings.front();
+  finding.notes = advice.notes;
+  for (const std::string& fix : advice.fixes) finding.fixes.push_back({.remedy = Remedy::kFreeMemory, .sentence = fix});
+  return refused;
+}
+
 Verdict as_unchecked(Verdict failure) {
   failure.findings.push_back({Rule::kUnchecked,
                               Severity::kWarning,

@@ -3,6 +3,7 @@
 // A verdict is never changed once it is logged. What a run shows before or after the call gives a second verdict,
 // which one of these functions derives from the first.
 
+#include "advice/memory.hpp"
 #include "model/verdict.hpp"
 
 namespace launchcheck {
@@ -17,6 +18,9 @@ Verdict with_broken_capture(Verdict failure, std::string cause);
 
 /// A failure that a real run might not have, for the reason given.
 Verdict as_doubtful(Verdict failure, const std::string& why);
+
+/// An allocation that the program did not recover from.
+Verdict with_advice(Verdict refused, const MemoryAdvice& advice);
 
 /// A failed `<<<>>>` launch whose error the program never fetched.
 Verdict as_unchecked(Verdict failure);

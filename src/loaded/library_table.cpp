@@ -2,10 +2,13 @@
 
 #include <fnmatch.h>
 
+#include <cmath>
+#include <cstring>
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
+#include "base/glob.hpp"
 #include "hardware/table.hpp"
 #include "loaded/library_headers.hpp"
 #include "schema/nvidia_libraries.hpp"
@@ -59,6 +62,42 @@ std::string_view checked_parameters(const std::string& function) {
     }
   }
   return {};
+}
+
+/// `inputs` is as "m=1 n=2", and `bytes` as "4.01*enn 1024".
+protocol::Formula formula_from(const TableRow& row) {
+  protocol::Formula formula{.more_percent = row.number("more_percent"), .less_percent = row.number("less_percent")};
+  for (const std::string_view input : words(row.text("inputs")))
+    formula.inputs.push_back({input.front(), static_cast<std::size_t>(to_count(input.substr(2)).value())});
+  for (std::string_view term : words(row.text("bytes"))) {
+    const double factor = std::stod(std::string(take_piece(term, '*')));
+    formula.terms.push_back({std::llround(factor * 1000), std::string(term)});
+  }
+  return formula;
+}
+
+/// Gives a function that tells the size of a workspace its formula, or at least its doubt.
+std::optional<protocol::LibraryStub> estimating(protocol::LibraryStub stub, const std::string& function) {
+  static const auto rows = read_table(
+#include "embedded/workspaces.csv.inc"
+      , [](const TableRow& row) { return std::pair(words(row.text("functions")), formula_from(row)); });
+  // A convolution can do without a workspace, and the host's memory is not counted.
+  const std::string name = lower(function);
+  if (stub.behaviour != "answers" || contains(name, "convolution") || name.ends_with("host") ||
+      !any_glob_matches("*buffersize*|*workspace*|*workestimation", name))
+    return std::nullopt;
+  stub.behaviour = "estimates_blindly";
+  for (const auto& [patterns, formula] : rows) {
+    const auto matches = [&](std::string_view pattern) {
+      return fnmatch((std::string(pattern) + "_bufferSize*").c_str(), function.c_str(), 0) == 0;
+    };
+    if (std::ranges::none_of(patterns, matches)) continue;
+    stub.behaviour = "estimates";
+    stub.workspace = formula;
+    const char type = function.starts_with("cusolverDn") ? function.at(std::strlen("cusolverDn")) : 'X';
+    stub.workspace.element_bytes = type == 'X' ? 0 : type == 'S' ? 4 : type == 'Z' ? 16 : 8;
+  }
+  return stub;
 }
 
 /// "7", "7:4", "7:4=-1" or "7:stream".
@@ -144,6 +183,12 @@ std::vector<protocol::LibraryStub> stubs_for(const protocol::LibraryExports& exp
       stub.arguments = headers->sizes_given_by(exports.functions[place]);
       stub.behaviour = stub.arguments.empty() ? "lacks" : "answers";
       stub.functions = {place};
+      stub = estimating(stub, exports.functions[place]).value_or(stub);
+      continue;
+    }
+    if (auto stub =
+            row->behaviour == "answers" ? estimating(stub_from(*row), exports.functions[place]) : std::nullopt) {
+      stubs.emplace_back(std::move(*stub)).functions = {place};
       continue;
     }
     const auto [position, is_new] =

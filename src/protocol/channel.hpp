@@ -16,6 +16,7 @@
 #include <string_view>
 
 #include "protocol/descriptor.hpp"
+#include "protocol/memory_ledger.hpp"
 
 namespace launchcheck::protocol {
 
@@ -59,9 +60,9 @@ struct Ledger {
   static constexpr std::size_t kCounters = 1 << 20;
 
   std::uint64_t ids_taken;
-  std::uint64_t lost;         ///< messages that could not be sent
-  std::uint64_t peak_memory;  ///< the most device memory that one process of a dry run held
+  std::uint64_t lost;  ///< messages that could not be sent
   std::array<std::uint64_t, 256> uncomputed_reads;
+  MemoryLedger memory;
   Counter counters[kCounters];
 
   /// Each worker of pytest-xdist, with its children, counts apart, since it must know what its own test has read.

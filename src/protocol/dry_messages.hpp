@@ -33,8 +33,20 @@ struct OutOfMemory {
   int process = 0;
   CallSite site;
   std::uint64_t bytes = 0;
-  std::uint64_t bytes_in_use = 0;
-  LAUNCHCHECK_MEMBERS(process, site, bytes, bytes_in_use)
+  std::uint64_t bytes_in_use = 0;  ///< by all processes
+  std::uint64_t bytes_cached = 0;  ///< of those, by PyTorch, with no tensor in them
+  bool is_retry = false;           ///< the same request was just refused
+  bool is_mapped = false;          ///< PyTorch's segments are expandable
+  bool is_within_doubt = false;    ///< it is for a workspace that may really be small enough
+  LAUNCHCHECK_MEMBERS(process, site, bytes, bytes_in_use, bytes_cached, is_retry, is_mapped, is_within_doubt)
+};
+
+/// Asks for the number by which the ledger's holdings name a place that allocates; 0 if the numbers are used up.
+struct AllocationSite {
+  static constexpr std::string_view kName = "allocation site";
+  using Answer = std::uint16_t;
+  CallSite site;
+  LAUNCHCHECK_MEMBERS(site)
 };
 
 /// A launch, or the loading or opt-in that prepares one, for the emulated GPU to accept or refuse.

@@ -38,6 +38,14 @@ struct ErrorText {
   LAUNCHCHECK_MEMBERS(code, name, message, driver_name)
 };
 
+/// What a library keeps on the GPU for one handle.
+struct Footprint {
+  std::string part;
+  std::size_t bytes = 0;
+  std::size_t doubt = 0;
+  LAUNCHCHECK_MEMBERS(part, bytes, doubt)
+};
+
 struct EmulatedGpu {
   std::string name;  ///< as the driver gives it
   int sm = 0;
@@ -52,8 +60,11 @@ struct EmulatedGpu {
   int count = 0;  ///< of such GPUs
   bool has_peer_access = false;
   std::size_t smem_per_sm = 0;
+  std::size_t context = 0;       ///< of `memory`, for each process
+  std::size_t memory_doubt = 0;  ///< by which those two may be wrong
+  std::vector<Footprint> footprints;
   LAUNCHCHECK_MEMBERS(name, sm, memory, max_stack, cuda, fields, errors, resident_threads, sm_count, driver, count,
-                      has_peer_access, smem_per_sm)
+                      has_peer_access, smem_per_sm, context, memory_doubt, footprints)
 };
 
 }  // namespace launchcheck::protocol

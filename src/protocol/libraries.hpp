@@ -28,6 +28,28 @@ struct LibraryArgument {
   LAUNCHCHECK_MEMBERS(role, index, bytes, value)
 };
 
+/// The size that a function answers with: a row of data/workspaces.csv.
+struct Formula {
+  /// An argument, and the letter by which the terms name it.
+  struct Input {
+    char letter = 0;
+    std::size_t index = 0;
+    LAUNCHCHECK_MEMBERS(letter, index)
+  };
+  /// A factor, times each of the letters.
+  struct Term {
+    std::int64_t thousandths = 0;
+    std::string letters;
+    LAUNCHCHECK_MEMBERS(thousandths, letters)
+  };
+  std::vector<Input> inputs;
+  std::vector<Term> terms;
+  std::size_t element_bytes = 0;  ///< where the function's name tells them
+  int more_percent = 0;
+  int less_percent = 0;
+  LAUNCHCHECK_MEMBERS(inputs, terms, element_bytes, more_percent, less_percent)
+};
+
 /// What takes the place of some functions of one library.
 struct LibraryStub {
   std::string library;
@@ -39,7 +61,9 @@ struct LibraryStub {
   int launch_failed = 0;
   std::vector<std::size_t> functions;  ///< places in the question's list
   std::string parameters;              ///< those that cuBLAS checks, as data/blas_parameters.csv writes them
-  LAUNCHCHECK_MEMBERS(library, behaviour, arguments, not_supported, not_started, launch_failed, functions, parameters)
+  Formula workspace;
+  LAUNCHCHECK_MEMBERS(library, behaviour, arguments, not_supported, not_started, launch_failed, functions, parameters,
+                      workspace)
 };
 
 /// The functions of a file that may be a library's. Those that the answer leaves out stay real.

@@ -10,8 +10,8 @@
 namespace launchcheck::protocol {
 
 using Message = std::variant<Hello, Notice, Registration, Observation, RefusedCall, RejectedConfig, Code, Start,
-                             KernelCall, OutOfMemory, KernelQuery, VariableQuery, ModuleQuery, ParameterQuery, Link,
-                             ReadBack, DeviceAssert, LibraryExports, LibraryUse, RankJoin, Split, FailureQuery,
-                             LoadNotice, Load, Compilation, RescueRequest>;
+                             KernelCall, OutOfMemory, AllocationSite, KernelQuery, VariableQuery, ModuleQuery,
+                             ParameterQuery, Link, ReadBack, DeviceAssert, LibraryExports, LibraryUse, RankJoin, Split,
+                             FailureQuery, LoadNotice, Load, Compilation, RescueRequest>;
 
 }  // namespace launchcheck::protocol

@@ -5,6 +5,7 @@
 #include "base/csv.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "hardware/gpu_memory.hpp"
 #include "hardware/releases.hpp"
 #include "report/json_writer.hpp"
 
@@ -87,6 +88,10 @@ void print_gpu_limits(Terminal& terminal, const std::vector<GpuHandle>& gpus) {
     if (gpu->sizes.empty()) row("such as", std::string(example_gpus(arch.capability)));
     row("SMs", sm_counts(*gpu));
     row("memory in MiB", memory_sizes(*gpu));
+    if (gpu->sizes.size() == 1) {
+      const GpuMemory memory = memory_of(*gpu);
+      row("CUDA's total in MiB", formatted("{}{}", memory.spare > 0 ? "at least " : "", memory.total >> 20));
+    }
     row("grid", extent(arch.max_grid));
     row("block", extent(arch.max_block));
     for (const Limit& limit : kLimits)

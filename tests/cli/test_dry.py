@@ -132,7 +132,7 @@ def test_a_library_that_is_loaded_late(dry, plugin):
 @pytest.mark.parametrize(
     ("gpu", "name", "gibibytes", "figures"),
     [
-        ("H100 SXM5 80 GB", "NVIDIA H100 80GB HBM3", 80, [9, 0, 132, 64, 65535, 2048, 32, 65536, 232448, 1024, 1]),
+        ("H100 SXM5 80 GB", "NVIDIA H100 80GB HBM3", 79, [9, 0, 132, 64, 65535, 2048, 32, 65536, 232448, 1024, 1]),
         ("RTX 2080", "NVIDIA GeForce RTX 2080", 8, [7, 5, 46, 64, 65535, 1024, 16, 65536, 65536, 0, 0]),
     ],
 )

@@ -90,7 +90,7 @@ def test_nvml_shows_the_emulated_gpus(play):
         print(count.value, name.value.decode(), memory[0] >> 30, nvml.nvmlDeviceGetHandleByIndex_v2(2, byref(device)))
     """
     result = play(sys.executable, "-c", script, gpus=["RTX 4090"], options=["--devices", "2"])
-    assert result.stdout.endswith("RTX 4090 24 2\n")
+    assert result.stdout.endswith("RTX 4090 23 2\n")
     assert result.stdout.startswith("2 ")
 
 

@@ -58,7 +58,7 @@ def test_a_run_with_only_library_calls_says_so(play):
     assert "checked nothing" not in result.stderr
 
 
-def test_every_size_query_in_the_headers_gives_0_and_writes_nothing_else(play):
+def test_every_size_query_in_the_headers_gives_0_for_no_data_and_writes_nothing_else(play):
     result = play(*scenario("size_queries", "cudnn", "cufft", "cusolver", "cusparse"))
     assert (result.stderr, result.warnings) == ("", "")
     assert result.stdout.split() == ["12", "17", "176", "93"]  # all that CUDA 13.0 and cuDNN 9 declare

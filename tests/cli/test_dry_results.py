@@ -54,7 +54,7 @@ def test_five_terabytes_are_not_really_written(play, program, step):
 def test_each_emulated_gpu_has_its_own_memory(play, program, visible, count):
     result = play(program, "devices", options=["--devices", "3"], env=visible)
     assert (result.stdout, result.status, result.report["launches"]) == (f"{count}\n", 0, count)
-    assert result.report["runs"][0]["peak_memory"] == 10 << 30
+    assert result.report["runs"][0]["memory_use"]["program"] >> 30 == 10
 
 
 @pytest.mark.parametrize("hidden", ["", "-1"])

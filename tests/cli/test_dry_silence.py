@@ -168,7 +168,7 @@ def test_an_allocation_that_the_gpu_has_no_room_for(play, steps, plan, severity)
 def test_the_same_allocation_fits_a_larger_gpu(play, steps):
     assert "error[device-memory]" in play(steps, "allocate", "plain", text=True).stderr
     run = play(steps, "allocate", "plain", gpus=["A10"])
-    assert (run.status, run.report["verdicts"], run.report["runs"][0]["peak_memory"]) == (2, [], 20 << 30)
+    assert (run.status, run.report["verdicts"], run.report["runs"][0]["memory_use"]["program"]) == (2, [], 20 << 30)
 
 
 def test_a_kernel_whose_body_is_compiled_out_gets_a_warning(play, build_once):

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "guest/device/accounts.hpp"
 #include "guest/device/arena.hpp"
 
 namespace launchcheck::dry {
@@ -39,6 +40,7 @@ struct Allocation {
   const Context* context = nullptr;
   Pool* pool = nullptr;
   std::vector<Hint> hints;  ///< oldest first
+  Charge charge;
 
   bool is_managed() const { return origin == Origin::kManaged || origin == Origin::kManagedVariable; }
   bool is_host() const { return origin == Origin::kPinned || origin == Origin::kRegistered; }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "protocol/memory_ledger.hpp"
+
 namespace launchcheck::dry {
 
 Contexts::Contexts(const protocol::EmulatedGpu& kind) : kind_(kind), settings_(std::max(kind.count, 1)) {
@@ -19,6 +21,15 @@ int Contexts::count() {
   // The list ends at its first negative number.
   std::string_view names = setting;
   names = names.substr(0, std::min(names.find(",-"), names.starts_with('-') ? 0 : names.npos));
+  for (std::string_view rest = names; !rest.empty();) {
+    const std::string name(rest.substr(0, rest.find(',')));
+    rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+    // An emulated GPU's UUID ends in its number.
+    const bool is_uuid = name.find('-') != name.npos;
+    const auto number =
+        std::strtoul(name.c_str() + (is_uuid && name.size() > 2 ? name.size() - 2 : 0), nullptr, is_uuid ? 16 : 10);
+    machine_numbers_.push_back(number % protocol::MemoryLedger::kGpus);
+  }
   return visible_ = names.empty() ? 0 : std::min(all, static_cast<int>(std::ranges::count(names, ',')) + 1);
 }
 

@@ -51,6 +51,12 @@ class Contexts {
   int count();
   Status check(int gpu) { return gpu >= 0 && gpu < count() ? kOk : kBadGpuNumber; }
 
+  /// The GPU's number on the machine, by which processes that see different GPUs agree.
+  std::size_t machine_number(int gpu) {
+    count();
+    return static_cast<std::size_t>(gpu) < machine_numbers_.size() ? machine_numbers_[gpu] : gpu;
+  }
+
   /// cuInit. CUDA does not survive a fork, so once it has started it refuses every call of a child.
   Status start();
   Status check_started() const;
@@ -88,6 +94,7 @@ class Contexts {
   std::vector<Context> primaries_;
   std::vector<GpuSettings> settings_;
   int visible_ = -1;
+  std::vector<std::uint8_t> machine_numbers_;
   bool has_started_ = false;
   bool is_forked_ = false;
 };

@@ -18,8 +18,9 @@ void** scratch_arguments() {
 
 Status Device::judged(Kernel* kernel, const abi::KernelLaunch& launch, Status refusal, bool chevrons) {
   if (kernel == nullptr && !refusal) refusal = no_such_kernel(launch.function);
+  if (const Status error = memory.budget.open_context()) return error;
   const auto [status, stack] = judge_.launch(kernel, launch, refusal, chevrons);
-  if (stack > protocol::kDefaultStack && stack > memory.use().stack) memory.resize_stacks(stack);
+  if (stack > protocol::kDefaultStack && stack > memory.stacks().each) memory.resize_stacks(stack);
   return status;
 }
 
@@ -88,6 +89,7 @@ Status Device::launch(const void* handle, abi::KernelLaunch launch, const Argume
 }
 
 Status Device::run_unseen_kernels(const void* stream, std::vector<const void*> buffers) {
+  memory.budget.forget_expected();
   return streams.enqueue(stream, abi::NodeType::kEmpty, [this, buffers = std::move(buffers)] {
     memory.contents.note_device_work();
     for (const void* buffer : buffers) memory.contents.overwrite(buffer);

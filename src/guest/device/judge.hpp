@@ -8,6 +8,7 @@
 #include "guest/abi/launch.hpp"
 #include "guest/device/status.hpp"
 #include "protocol/dry_messages.hpp"
+#include "protocol/memory_ledger.hpp"
 
 namespace launchcheck::dry {
 
@@ -35,11 +36,13 @@ class Judge {
   virtual std::optional<std::vector<protocol::Parameter>> parameters(Kernel& kernel) = 0;
   virtual std::optional<protocol::InitialValue> variable(Module& module, const std::string& name) = 0;
 
-  /// `destination` is the program's variable for the address, by which a second try is recognised.
-  virtual void memory_refused(const void* destination, std::size_t bytes, std::size_t bytes_in_use) = 0;
+  /// `destination` is the program's variable for the address, by which a second try is recognised. Returns true if the
+  /// program is to get the memory all the same.
+  virtual bool memory_refused(const void* destination, protocol::OutOfMemory shortage) = 0;
   virtual void memory_granted(const void* destination, std::size_t bytes) = 0;
-  /// One GPU now holds so many bytes.
-  virtual void memory_grew(std::size_t bytes_in_use) = 0;
+  virtual protocol::MemoryLedger& memory_ledger() = 0;
+  /// The number of the place that is now allocating so many bytes; 0 if it is not known.
+  virtual std::uint16_t call_site(std::size_t bytes) = 0;
 
   /// Tells the user of a limit of the emulation.
   virtual void caveat(const std::string& text) = 0;

@@ -6,30 +6,27 @@ namespace launchcheck::dry {
 namespace {
 
 /// Managed memory does not count: it may be larger than the GPU.
-bool counts_against_gpu(Origin origin) { return origin == Origin::kDevice || origin == Origin::kArray; }
+bool counts_against_gpu(Origin origin) {
+  return origin == Origin::kDevice || origin == Origin::kArray || origin == Origin::kVariable;
+}
+
+/// Null for a reserved range, whose pages have their own.
+Charge* segment_of(Allocation& allocation) {
+  return allocation.origin != Origin::kReserved ? &allocation.charge : nullptr;
+}
 
 }  // namespace
 
 Memory::Memory(const protocol::EmulatedGpu& kind, Contexts& contexts, Judge& judge)
-    : kind_(kind), contexts_(contexts), judge_(judge), use_(std::max(kind.count, 1)) {}
-
-Status Memory::take(int gpu, std::size_t bytes, const void* destination) {
-  if (capped_sum(use_[gpu].bytes, bytes) > kind_.memory) {
-    judge_.memory_refused(destination, bytes, use_[gpu].bytes);
-    return kNoMemory;
-  }
-  judge_.memory_grew(use_[gpu].bytes += bytes);
-  judge_.memory_granted(destination, bytes);
-  return kOk;
-}
+    : kind_(kind), contexts_(contexts), judge_(judge), stacks_(std::max(kind.count, 1)) {}
 
 Status Memory::resize_stacks(std::size_t each) {
-  MemoryUse& now = use_[contexts_.gpu_number()];
-  const std::size_t bytes = each > protocol::kDefaultStack ? each * kind_.resident_threads : 0;
-  const std::size_t all = now.bytes - now.bytes_for_stacks + bytes;
-  if (all > kind_.memory) return kNoMemory;
-  now = {all, each, bytes, now.stack_shrinkings + (each < now.stack ? 1 : 0)};
-  judge_.memory_grew(all);
+  Stacks& now = stacks_[contexts_.gpu_number()];
+  const std::size_t bytes =
+      (std::max<std::size_t>(each, protocol::kDefaultStack) - protocol::kDefaultStack) * kind_.resident_threads;
+  if (const Status error = budget.open_context()) return error;
+  if (const Status error = budget.keep(&now, {bytes}, MemoryRole::kContext, true)) return error;
+  now = {each, bytes, now.shrinkings + (each < now.each ? 1 : 0)};
   return kOk;
 }
 
@@ -46,17 +43,20 @@ Allocation* Memory::place(Origin origin, std::size_t bytes, std::size_t alignmen
   return nullptr;
 }
 
-Status Memory::allocate(void** pointer, std::size_t bytes, Origin origin, unsigned flags) {
+Status Memory::allocate(void** pointer, std::size_t bytes, Origin origin, unsigned flags, Budget::Layout layout) {
   if (pointer == nullptr) return kBadValue;
   *pointer = nullptr;
   if (bytes == 0) return kOk;
-  const bool counts = counts_against_gpu(origin);
-  if (const Status error = counts ? take(contexts_.gpu_number(), bytes, pointer) : kOk) return error;
+  Charge charge;
+  if (const Status error =
+          counts_against_gpu(origin) ? budget.take(charge, contexts_.gpu_number(), bytes, layout, pointer) : kOk)
+    return error;
   Allocation* allocation = place(origin, bytes, Arena::kAlignment);
   if (allocation == nullptr) {
-    if (counts) give_back(contexts_.gpu_number(), bytes);
+    budget.give_back(charge);
     return kNoMemory;
   }
+  allocation->charge = charge;
   // A program that is refused device memory may make do with these.
   if (origin == Origin::kManaged || origin == Origin::kPinned) judge_.memory_granted(pointer, bytes);
   if (allocation->is_host() || allocation->is_managed()) contents.note_host_visible(allocation->is_host());
@@ -68,7 +68,8 @@ Status Memory::allocate(void** pointer, std::size_t bytes, Origin origin, unsign
 Status Memory::allocate_from(Pool& pool, void** pointer, std::size_t bytes) {
   auto& values = pool.values;
   if (pool.max_bytes != 0 && capped_sum(values[Pool::kUsed], bytes) > pool.max_bytes) return kNoMemory;
-  if (const Status error = allocate(pointer, bytes); error || bytes == 0) return error;
+  if (const Status error = allocate(pointer, bytes, Origin::kDevice, 0, Budget::Layout::kPool); error || bytes == 0)
+    return error;
   at(*pointer)->pool = &pool;
   values[Pool::kReserved] = values[Pool::kUsed] += bytes;
   for (const int high : {Pool::kReservedHigh, Pool::kUsedHigh})
@@ -110,12 +111,16 @@ void Memory::release(const Allocation& allocation) {
     arena_.give_back(allocation.start, allocation.bytes);
   }
   if (Pool* pool = allocation.pool) pool->values[Pool::kReserved] = pool->values[Pool::kUsed] -= allocation.bytes;
-  if (counts_against_gpu(allocation.origin)) give_back(allocation.gpu, allocation.bytes);
+  Allocation& released = *at(allocation.start);
+  if (released.is_subdivided) budget.end_tensors(segment_of(released), released.start, released.bytes);
+  budget.give_back(released.charge);
   allocations_.erase(static_cast<const void*>(allocation.start));
 }
 
 void Memory::release_all(const Context* context) {
-  if (context == nullptr) resize_stacks(protocol::kDefaultStack);
+  budget.close(context);
+  if (Stacks& stacks = stacks_[contexts_.gpu_number()]; context == nullptr)
+    stacks = {.shrinkings = stacks.shrinkings + (stacks.each > protocol::kDefaultStack ? 1 : 0)};
   for (auto next = allocations_.begin(); next != allocations_.end();) {
     const Allocation& allocation = (next++)->second;
     const bool lasts = allocation.origin == Origin::kVariable || allocation.origin == Origin::kManagedVariable ||
@@ -123,6 +128,16 @@ void Memory::release_all(const Context* context) {
     const bool is_its = context != nullptr ? allocation.context == context : allocation.gpu == contexts_.gpu_number();
     if (is_its && !lasts) release(allocation);
   }
+}
+
+void Memory::begin_tensor(char* start, std::size_t bytes) {
+  contents.begin_buffer(start, bytes);
+  if (Allocation* segment = holding(start)) budget.begin_tensor(segment_of(*segment), segment->gpu, start, bytes);
+}
+
+void Memory::end_tensor(const char* start, std::size_t bytes) {
+  contents.end_buffers(start, bytes);
+  if (Allocation* segment = holding(start)) budget.end_tensors(segment_of(*segment), start, bytes);
 }
 
 Status Memory::prepare_fill(Rows rows, Size3 shape, unsigned value, unsigned value_bytes, Work& work) {
@@ -170,11 +185,13 @@ Status Memory::create_physical(PhysicalMemory** handle, std::size_t bytes, const
   const int gpu = properties.location.id;
   const bool is_on_gpu = properties.location.type == MemoryLocation::kDevice;
   if (const Status error = is_on_gpu ? contexts_.check(gpu) : kOk) return error;
-  if (const Status error = is_on_gpu ? take(gpu, bytes, handle) : kOk) return error;
-  *handle = physical.add({new PhysicalMemory{properties, bytes}, [=, this](const PhysicalMemory* memory) {
-                            if (is_on_gpu) give_back(gpu, bytes);
-                            delete memory;
-                          }});
+  std::shared_ptr<PhysicalMemory> pages(new PhysicalMemory{properties, bytes}, [this](PhysicalMemory* memory) {
+    budget.give_back(memory->charge);
+    delete memory;
+  });
+  if (const Status error = is_on_gpu ? budget.take(pages->charge, gpu, bytes, Budget::Layout::kMapped, handle) : kOk)
+    return error;
+  *handle = physical.add(std::move(pages));
   return kOk;
 }
 

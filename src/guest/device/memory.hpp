@@ -5,6 +5,7 @@
 #include <list>
 
 #include "guest/abi/driver.hpp"
+#include "guest/device/budget.hpp"
 #include "guest/device/contents.hpp"
 #include "guest/device/contexts.hpp"
 #include "guest/device/judge.hpp"
@@ -14,12 +15,11 @@ namespace launchcheck::dry {
 /// What a call does to memory. It is done at once, or each time that the graph runs into which it is captured.
 using Work = std::function<void()>;
 
-/// The bytes that this process holds on one GPU. Only Memory's take() and give_back() change the count.
-struct MemoryUse {
-  std::size_t bytes = 0;
-  std::size_t stack = protocol::kDefaultStack;  ///< of each thread
-  std::size_t bytes_for_stacks = 0;             ///< those of `bytes` beyond what a context starts with
-  std::uint32_t stack_shrinkings = 0;
+/// The stacks of one GPU's threads.
+struct Stacks {
+  std::size_t each = protocol::kDefaultStack;
+  std::size_t bytes = 0;  ///< beyond what a context starts with
+  std::uint32_t shrinkings = 0;
 };
 
 /// A pool of stream-ordered memory. Streams finish their work at once, so it only keeps accounts.
@@ -37,6 +37,7 @@ struct PhysicalMemory {
   PhysicalProperties properties{};
   std::size_t bytes = 0;
   int handles = 1;
+  Charge charge;
 };
 
 /// Rows of bytes, in slices.
@@ -55,19 +56,19 @@ struct Rows {
 
 inline bool is_empty(Size3 shape) { return shape.x == 0 || shape.y == 0 || shape.z == 0; }
 
-/// Allocates and frees, and counts the bytes against each GPU's size.
+/// Allocates and frees.
 class Memory : public AddressSpace {
  public:
-  static constexpr std::size_t kGranularity = std::size_t{2} << 20;
+  static constexpr std::size_t kGranularity = Budget::kPage;
 
   Memory(const protocol::EmulatedGpu& kind, Contexts& contexts, Judge& judge);
 
-  const MemoryUse& use(int gpu) const { return use_[gpu]; }
-  const MemoryUse& use() const { return use_[contexts_.gpu_number()]; }
+  const Stacks& stacks() const { return stacks_[contexts_.gpu_number()]; }
   Status resize_stacks(std::size_t each);
 
   /// Zeroed memory on the current GPU; null for no bytes.
-  Status allocate(void** pointer, std::size_t bytes, Origin origin = Origin::kDevice, unsigned flags = 0);
+  Status allocate(void** pointer, std::size_t bytes, Origin origin = Origin::kDevice, unsigned flags = 0,
+                  Budget::Layout layout = Budget::Layout::kPages);
   Status allocate_from(Pool& pool, void** pointer, std::size_t bytes);
   /// cudaFree, which takes device and managed memory.
   Status free(void* pointer);
@@ -75,6 +76,10 @@ class Memory : public AddressSpace {
   void release(const Allocation& allocation);
   /// Frees a context's memory, or with null the current GPU's. Variables, pools and reserved addresses outlive both.
   void release_all(const Context* context);
+
+  /// PyTorch has cut a tensor from one of its allocations, or has taken it back.
+  void begin_tensor(char* start, std::size_t bytes);
+  void end_tensor(const char* start, std::size_t bytes);
 
   Status prepare_fill(Rows rows, Size3 shape, unsigned value, unsigned value_bytes, Work& work);
   Status prepare_fill(const Set2D& set, Work& work);
@@ -92,22 +97,23 @@ class Memory : public AddressSpace {
   Pool* find_pool(const void* handle);
 
  private:
-  Status take(int gpu, std::size_t bytes, const void* destination);
-  void give_back(int gpu, std::size_t bytes) { use_[gpu].bytes -= bytes; }
   Allocation* place(Origin origin, std::size_t bytes, std::size_t alignment);
   bool is_reserved(const char* start, std::size_t bytes);
 
   const protocol::EmulatedGpu& kind_;
   Contexts& contexts_;
   Judge& judge_;
-  std::vector<MemoryUse> use_;
-  std::map<const char*, std::shared_ptr<PhysicalMemory>> mappings_;
+  std::vector<Stacks> stacks_;
 
  public:
+  Budget budget{kind_, contexts_, judge_};
   Contents contents{*this};
   Handles<PhysicalMemory> physical;
   std::list<Pool> pools = std::list<Pool>(1);  ///< the first is the default one
   Pool* current_pool = &pools.front();
+
+ private:
+  std::map<const char*, std::shared_ptr<PhysicalMemory>> mappings_;  ///< they must end before the budget does
 };
 
 }  // namespace launchcheck::dry

@@ -1,6 +1,6 @@
 // PyTorch cuts its tensors from large allocations, and tells its profiler of each through one exported function.
 // Listening in gives their bounds, so that a kernel overwrites only its own tensors and a new one never holds old
-// bytes.
+// bytes. It also tells what is needed from what is only cached.
 
 #include <dlfcn.h>
 
@@ -29,8 +29,8 @@ extern "C" __attribute__((visibility("default"))) void LAUNCHCHECK_TORCH_REPORT(
     constexpr std::uint8_t kCuda = 1;
     if (static_cast<std::uint8_t>(device) != kCuda) return;
     const CallScope scope;
-    if (change < 0) return memory().contents.end_buffers(start, static_cast<std::size_t>(-change));
-    memory().contents.begin_buffer(start, static_cast<std::size_t>(change));
+    if (change < 0) return memory().end_tensor(start, static_cast<std::size_t>(-change));
+    memory().begin_tensor(start, static_cast<std::size_t>(change));
     memory_was_granted(nullptr, static_cast<std::size_t>(change));
   });
   if (const auto report = real.load()) report(start, change, allocated, reserved, device);

@@ -15,10 +15,7 @@ struct RefusedAllocation {
 /// The GPU of `target` has one size.
 Verdict check_allocation(const Scenario& target, const RefusedAllocation& allocation);
 
-/// The same once the run has ended. Allocators free their caches and try again, so one refusal is no failure.
-Verdict with_recovery(Verdict refused, bool recovered);
-
-/// True if a program that holds this much might run out.
-bool nears_memory_limit(const GpuSize& size, std::int64_t peak_bytes);
+/// The same once the run has ended, if the program got its memory after all.
+Verdict as_recovered(Verdict refused);
 
 }  // namespace launchcheck

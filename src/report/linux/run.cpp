@@ -156,6 +156,19 @@ void write_kept_back(JsonWriter& json, const KeptBack& kept) {
   json.close_object();
 }
 
+void write_memory_use(JsonWriter& json, const MemoryUse& use) {
+  json.field("peak_memory", use.peak).field("memory", use.total).key("memory_use").open_object();
+  json.field("needed", use.needed).field("context", use.context).field("workspaces", use.workspaces);
+  json.field("program", use.program()).field("cached", use.cached()).field("preallocated", use.preallocated);
+  json.key("allocated_by").open_array();
+  for (const MemoryShare& share : use.shares) {
+    json.open_object().field("name", share.name).field("bytes", share.bytes);
+    if (share.location) write_location(json, "location", *share.location);
+    json.close_object();
+  }
+  json.close_array().field("held_mib", use.held_history).field("needed_mib", use.needed_history).close_object();
+}
+
 }  // namespace
 
 void print_run_summary(Terminal& terminal, const RunReport& report) {
@@ -205,8 +218,7 @@ void write_run_json(Output& output, const RunReport& report, const std::vector<V
         .field("timed_out", run.timed_out);
     json.field("outcome", name_of(run.conclusion.outcome)).field("reason", run.conclusion.reason);
     if (run.emulated) write_kept_back(json, run.kept_back);
-    if (run.peak_memory)
-      json.field("peak_memory", *run.peak_memory).field("memory", run.emulated->sizes.front().memory_bytes);
+    if (run.memory) write_memory_use(json, *run.memory);
     for (const auto& [name, place] : {std::pair("first_read", run.first_read), std::pair("last_read", run.last_read),
                                       std::pair("first_guess", run.first_guess)}) {
       if (place) write_location(json, name, *place);

@@ -8,12 +8,61 @@ function savedVerdicts(title, verdicts, options) {
   return verdictSections(title, verdicts, { onShow, names: model.names, isExcerpt: model.left_out.length > 0, ...options });
 }
 
+/** What a dry run held and needed, from its first allocation to its last, against the GPU's size. */
+function memoryChart({ memory, memory_use: { held_mib: held, needed_mib: needed } }) {
+  const total = memory / 2 ** 20;
+  const x = (step) => 60 + (270 * step) / held.length;
+  const y = (mib) => 150 - (130 * mib) / Math.max(total, ...held);
+  const steps = (history) => `M60 150${history.map((mib, step) => `V${y(mib)}H${x(step + 1)}`).join("")}`;
+  const label = (mib) => svg("text", { x: 54, y: y(mib) + 4, "text-anchor": "end" }, mib ? memorySize(mib * 2 ** 20) : "0");
+  const description = `At most ${memorySize(Math.max(...held) * 2 ** 20)} held, of ${memorySize(memory)}`;
+  const picture = svg(
+    "svg",
+    { viewBox: "0 0 345 175", role: "img", "aria-label": description },
+    svg("path", { class: "area", d: `${steps(held)}V150Z` }),
+    svg("path", { d: steps(needed) }),
+    svg("line", { x1: 60, x2: 330, y1: 150, y2: 150 }),
+    svg("line", { class: "limit", x1: 60, x2: 330, y1: y(total), y2: y(total) }),
+    [0, total].map(label),
+    svg("text", { x: 195, y: 168, "text-anchor": "middle" }, "allocations and frees, in order"),
+  );
+  const caption = "The line is what the job needs, the area what it holds with its cache, and the dashes the GPU's size.";
+  return html("figure", {}, picture, html("figcaption", { class: "faint" }, caption));
+}
+
+function memorySection(run) {
+  const use = run.memory_use;
+  const traced = use.allocated_by.reduce((sum, share) => sum + share.bytes, 0);
+  const parts = [
+    ...use.allocated_by,
+    { name: "other allocations", bytes: use.program - traced },
+    { name: "workspaces", bytes: use.workspaces },
+    { name: "cached but unused", bytes: use.cached },
+    { name: "CUDA's context", bytes: use.context },
+  ].filter((part) => part.bytes > 0);
+  const columns = [
+    { title: "At the peak", value: (part) => part.name },
+    { title: "Size", value: (part) => part.bytes, show: (part) => memorySize(part.bytes) },
+    { title: "Of the GPU", value: (part) => part.bytes, show: (part) => bar(part.bytes, run.memory, Math.max(run.memory, run.peak_memory)) },
+  ];
+  return section(
+    `Device memory on ${run.gpu}`,
+    html("p", {}, `The job holds ${memorySize(run.peak_memory)} and needs ${memorySize(use.needed)}, of ${memorySize(run.memory)}.`),
+    memoryChart(run),
+    table(columns, sortedRows(parts, (part) => part.bytes, -1)),
+  );
+}
+
 function runSections() {
   const describe = (run) =>
     `${run.gpu ? `Dry run as ${run.gpu}, kernels did not run` : "Live run"}: ` +
     `${counted(run.launches, "launch", "launches")}, ` +
     `${count(run.failed_launches)} failed; ${run.timed_out ? "timed out" : `exit status ${run.exit_status}`}`;
-  return [section("Program", list(report.runs.map(describe))), savedVerdicts("Launches", report.verdicts)];
+  return [
+    section("Program", list(report.runs.map(describe))),
+    savedVerdicts("Launches", report.verdicts),
+    report.runs.filter((run) => run.memory_use?.held_mib.length > 0).map(memorySection),
+  ];
 }
 
 /** `worse` is the sign of a change for the worse. The column sorts by how much worse. */

@@ -20,6 +20,8 @@ const span = (style, ...children) => html("span", { class: style }, children);
 const list = (items) => items.length > 0 && html("ul", {}, items.map((item) => html("li", {}, item)));
 const section = (title, ...children) => html("section", {}, html("h2", {}, title), children);
 const count = (number) => number?.toLocaleString("en-US") ?? "–";
+const memorySize = (bytes) =>
+  bytes < 2 ** 30 ? `${Math.ceil(bytes / 2 ** 20)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;
 const percent = (fraction) => (typeof fraction === "number" ? `${Math.round(fraction * 100)}%` : "–");
 const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 const kernelName = (name, shown) => html("span", { class: "name", title: name }, shown || name);

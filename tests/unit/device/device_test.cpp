@@ -31,16 +31,18 @@ class FakeJudge : public Judge {
   std::optional<protocol::InitialValue> variable(Module& /*module*/, const std::string& /*name*/) override {
     return {};
   }
-  void memory_refused(const void* /*destination*/, std::size_t bytes, std::size_t /*in_use*/) override {
-    refused.push_back(bytes);
+  bool memory_refused(const void* /*destination*/, protocol::OutOfMemory shortage) override {
+    refused.push_back(shortage.bytes);
+    return false;
   }
   void memory_granted(const void* /*destination*/, std::size_t /*bytes*/) override {}
-  void memory_grew(std::size_t bytes) override { peak = std::max(peak, bytes); }
+  protocol::MemoryLedger& memory_ledger() override { return *ledger; }
+  std::uint16_t call_site(std::size_t /*bytes*/) override { return 0; }
   void caveat(const std::string& text) override { ADD_FAILURE() << text; }
   void unlocked(const std::function<void()>& work) override { work(); }
 
   std::vector<std::size_t> refused;
-  std::size_t peak = 0;
+  std::unique_ptr<protocol::MemoryLedger> ledger = std::make_unique<protocol::MemoryLedger>();
   std::size_t stack = 0;
 };
 
@@ -92,17 +94,54 @@ TEST_F(DeviceTest, EachGpuHasItsOwnMemory) {
   EXPECT_NE(allocate(50 * kMebibyte), nullptr);
   EXPECT_EQ(device.memory.free(first), kOk);
   EXPECT_EQ(device.memory.free(first), kBadValue);
-  EXPECT_EQ(device.memory.use(0).bytes, 0U);
-  EXPECT_EQ(judge.peak, 50 * kMebibyte);
+  EXPECT_EQ(device.memory.budget.held_on(0), 0U);
+  EXPECT_EQ(judge.ledger->gpus[1].most_held, 50 * kMebibyte);
   EXPECT_THAT(judge.refused, ElementsAre(40 * kMebibyte));
+}
+
+TEST_F(DeviceTest, WhatPyTorchOnlyCachesIsHeldButNotNeeded) {
+  const protocol::GpuAccount& account = judge.ledger->gpus[0];
+  const auto mebibytes = [&] {
+    return std::vector{account.held() >> 20, account.pinned() >> 20, account.needed() >> 20};
+  };
+  char* segment = allocate(20 * kMebibyte);
+  device.memory.begin_tensor(segment, 3 * kMebibyte);
+  device.memory.begin_tensor(segment + 3 * kMebibyte, 5 * kMebibyte);
+  EXPECT_THAT(mebibytes(), ElementsAre(20, 20, 8));
+  device.memory.end_tensor(segment, 3 * kMebibyte);
+  EXPECT_THAT(mebibytes(), ElementsAre(20, 20, 5));
+  device.memory.end_tensor(segment + 3 * kMebibyte, 5 * kMebibyte);
+  EXPECT_THAT(mebibytes(), ElementsAre(20, 0, 0));
+  device.memory.begin_tensor(segment, kMebibyte);
+  device.reset();
+  EXPECT_THAT(account.bytes, ::testing::Each(0));
+}
+
+TEST_F(DeviceTest, AWorkspacesDoubtLastsWhileItIsHeld) {
+  const protocol::GpuAccount& account = judge.ledger->gpus[0];
+  device.memory.budget.expect({{10 * kMebibyte, 7 * kMebibyte}});
+  char* workspace = allocate(10 * kMebibyte);
+  device.memory.budget.forget_expected();
+  allocate(4 * kMebibyte);
+  EXPECT_EQ(account.of(MemoryRole::kWorkspace), 10 * kMebibyte);
+  device.memory.free(workspace);
+  EXPECT_EQ(account.tightest, 21 * kMebibyte);
+  EXPECT_EQ(account.of(MemoryRole::kDoubt), 0);
+}
+
+TEST_F(DeviceTest, TheHistoryOfALongRunKeepsItsPeak) {
+  for (int turn = 0; turn < 3000; ++turn) device.memory.free(allocate((turn == 1000 ? 50 : 2) * kMebibyte));
+  const auto& samples = judge.ledger->gpus[0].samples;
+  EXPECT_EQ(std::ranges::count(samples, 50U, &protocol::GpuAccount::Sample::held), 1);
+  EXPECT_EQ(samples[2000 >> judge.ledger->gpus[0].sample_shift].held, 50U);
 }
 
 TEST_F(DeviceTest, AKernelsStackTakesMemoryUntilAReset) {
   judge.stack = 4096;
   EXPECT_EQ(launch(stream), kOk);
-  EXPECT_EQ(device.memory.use().bytes, 4 * kMebibyte);
+  EXPECT_EQ(device.memory.budget.held(), 3 * kMebibyte);  // the context has the first kilobyte of each
   device.reset();
-  EXPECT_EQ(device.memory.use().bytes, 0U);
+  EXPECT_EQ(device.memory.budget.held(), 0U);
 }
 
 TEST_F(DeviceTest, ALaunchMakesOnlyItsOutputsUncomputed) {
@@ -205,7 +244,7 @@ TEST_F(DeviceTest, AnArrayMustFitTheLimitsThatTheGpuReports) {
   void* array = nullptr;
   EXPECT_EQ(device.arrays.create(&array, floats, {1024, 513, 0}, 0), kBadValue);
   EXPECT_EQ(device.arrays.create(&array, floats, {1024, 512, 0}, 0), kOk);
-  EXPECT_EQ(device.memory.use().bytes, 2 * kMebibyte);
+  EXPECT_EQ(device.memory.budget.held(), 2 * kMebibyte);
 }
 
 TEST_F(DeviceTest, PhysicalMemoryLastsWhileItIsMapped) {
@@ -216,10 +255,10 @@ TEST_F(DeviceTest, PhysicalMemoryLastsWhileItIsMapped) {
             kOk);
   ASSERT_EQ(device.memory.map(static_cast<char*>(range), Memory::kGranularity, physical), kOk);
   device.memory.physical.remove(physical);
-  EXPECT_EQ(device.memory.use().bytes, Memory::kGranularity);
+  EXPECT_EQ(device.memory.budget.held(), Memory::kGranularity);
   EXPECT_EQ(device.memory.unreserve(static_cast<char*>(range), Memory::kGranularity), kBadValue);
   EXPECT_EQ(device.memory.unmap(static_cast<char*>(range), Memory::kGranularity), kOk);
-  EXPECT_EQ(device.memory.use().bytes, 0U);
+  EXPECT_EQ(device.memory.budget.held(), 0U);
 }
 
 TEST_F(DeviceTest, ATensorMapsRefusalSaysWhichRuleItBreaks) {

@@ -105,6 +105,14 @@ int skip_kernels(const Call& call, void* stream, std::vector<const void*> buffer
 /// Does `work` at that same time.
 void do_on_stream(void* stream, Work work);
 
+/// By cudaDataType; 0 for one that is never a call's result.
+std::size_t bytes_of_type(unsigned type);
+
+// The behaviours "creates", "destroys" and "sets".
+int create_handle(const Call& call);
+int destroy_handle(const Call& call);
+int set_on_handle(const Call& call);
+
 void* new_handle();
 /// The stream that was set on the handle in the first argument.
 void* stream_of_handle(const Call& call);
@@ -114,6 +122,7 @@ bool is_pseudorandom(const Call& call);
 // One list for each area.
 std::vector<Behaviour> handle_behaviours();
 std::vector<Behaviour> result_behaviours();
+std::vector<Behaviour> size_behaviours();
 std::vector<Behaviour> transfer_behaviours();
 std::vector<Behaviour> cudnn_behaviours();
 std::vector<Behaviour> nccl_behaviours();

@@ -24,15 +24,26 @@ enum ElementType {
 enum AttributeName {
   kIntermediates = 301,
   kKnobChoices = 302,
+  kConfigWorkspaceSize = 303,
+  kPlanWorkspaceSize = 402,
   kComputedIntermediates = 403,
   kRunOnlyIntermediates = 404,
+  kFirstOfConvolutions = 700,
+  kLastOfConvolutions = 717,
+  kOperations = 801,
   kEngineCount = 802,
+  kDimensions = 902,
+  kIsVirtual = 907,
   kDataPointers = 1001,
   kWorkspace = 1003,
   kKnobs = 1302,
   kNumericalNotes = 1303,
   kLayouts = 1304,
   kBehaviourNotes = 1305,
+  kLeftMatrix = 1520,
+  kRightMatrix = 1521,
+  kBackwardQueries = 2851,
+  kBackwardKeys = 2852,
 };
 
 std::size_t element_bytes(int type) {
@@ -48,7 +59,44 @@ struct Descriptor {
     std::vector<std::shared_ptr<const Descriptor>> parts;  ///< copies, since the program may destroy its own
   };
   std::map<int, Attribute> attributes;
+  /// These two pass from a graph to all that is made from it.
+  Estimate workspace;
+  bool convolves = false;
+
+  void inherit(const Descriptor& other) {
+    if (other.workspace.bytes > 0) workspace = other.workspace;
+    convolves |= other.convolves;
+  }
 };
+
+/// The four sizes of the tensor in that attribute; empty if there is none, or it is `only_real` and virtual.
+std::optional<std::array<std::int64_t, 4>> tensor_sizes(const Descriptor& operation, int name, bool only_real) {
+  const auto found = operation.attributes.find(name);
+  if (found == operation.attributes.end() || found->second.parts.empty()) return std::nullopt;
+  auto tensor = found->second.parts.front()->attributes;
+  std::array<std::int64_t, 4> sizes{};
+  if (tensor[kDimensions].bytes.size() != sizeof sizes || (only_real && tensor[kIsVirtual].bytes[0] != 0))
+    return std::nullopt;
+  std::memcpy(sizes.data(), tensor[kDimensions].bytes.data(), sizeof sizes);
+  return sizes;
+}
+
+/// Attention's backward pass is one operation, or five matrix products. The two that start from a tensor in memory
+/// multiply rows like the queries by columns like the keys.
+Estimate workspace_of_graph(const Descriptor::Attribute& operations) {
+  const auto is_product = [](const auto& operation) { return operation->attributes.contains(kLeftMatrix); };
+  const bool has_five_products = std::ranges::count_if(operations.parts, is_product) == 5;
+  for (const auto& operation : operations.parts) {
+    const auto rows = tensor_sizes(*operation, has_five_products ? kLeftMatrix : kBackwardQueries, true);
+    const auto keys = tensor_sizes(*operation, has_five_products ? kRightMatrix : kBackwardKeys, false);
+    if (!rows || !keys) continue;
+    const auto real = [](std::int64_t size) { return static_cast<double>(size); };
+    const auto [batch, heads, queries, width] = *rows;
+    return attention_backward_workspace({real(batch), real(heads), real((*keys)[1]), real(queries),
+                                         real((*keys)[has_five_products ? 3 : 2]), real(width)});
+  }
+  return {};
+}
 
 using Descriptors = std::map<const void*, std::unique_ptr<Descriptor>>;
 
@@ -82,18 +130,30 @@ int set_attribute(const Call& call) {
   for (std::int64_t i = 0; type == kDescriptor && i < attribute.count; ++i) {
     const Descriptor* part = find_descriptor(call.at<void* const*>(4)[i]);
     attribute.parts.push_back(std::make_shared<Descriptor>(part != nullptr ? *part : Descriptor{}));
+    descriptor->inherit(*attribute.parts.back());
   }
-  descriptor->attributes[call.at<int>(1)] = std::move(attribute);
+  const int name = call.at<int>(1);
+  descriptor->convolves |= name >= kFirstOfConvolutions && name <= kLastOfConvolutions;
+  if (name == kOperations) descriptor->workspace = workspace_of_graph(attribute);
+  descriptor->attributes[name] = std::move(attribute);
   return kDone;
 }
 
-/// What cuDNN would work out: no knobs, notes or workspace, and one of everything else.
-Descriptor::Attribute derived_attribute(int name, int type) {
+/// What cuDNN would work out: no knobs or notes, and one of everything else.
+Descriptor::Attribute derived_attribute(const Descriptor& descriptor, int name, int type) {
+  if (name == kPlanWorkspaceSize || name == kConfigWorkspaceSize) {
+    budget().expect({descriptor.workspace});
+    return {1, {reinterpret_cast<const char*>(&descriptor.workspace.bytes), sizeof(std::int64_t)}};
+  }
   constexpr int kEmptyLists[] = {kIntermediates,  kKnobChoices, kComputedIntermediates, kRunOnlyIntermediates, kKnobs,
                                  kNumericalNotes, kLayouts,     kBehaviourNotes};
   if (std::ranges::count(kEmptyLists, name) > 0) return {};
   if (type == kChar) return {3, std::string("{}") + '\0'};  // a plan as JSON
-  if (type == kDescriptor) return {1};
+  if (type == kDescriptor) {
+    Descriptor derived;
+    derived.inherit(descriptor);
+    return {1, {}, {std::make_shared<Descriptor>(derived)}};
+  }
   std::string bytes(element_bytes(type), '\0');
   bytes[0] = name == kEngineCount ? 1 : 0;
   return {1, bytes};
@@ -105,7 +165,7 @@ int get_attribute(const Call& call) {
   const int type = call.at<int>(2);
   const auto stored = descriptor->attributes.find(call.at<int>(1));
   const auto attribute =
-      stored != descriptor->attributes.end() ? stored->second : derived_attribute(call.at<int>(1), type);
+      stored != descriptor->attributes.end() ? stored->second : derived_attribute(*descriptor, call.at<int>(1), type);
   void* elements = call.at<void*>(5);
   const auto room = elements != nullptr ? std::max<std::int64_t>(call.at<std::int64_t>(3), 0) : 0;
   const auto given = static_cast<std::size_t>(std::min(room, attribute.count));
@@ -120,6 +180,8 @@ int get_attribute(const Call& call) {
 int execute(const Call& call) {
   Descriptor* pack = find_descriptor(call.at<void*>(2));
   if (pack == nullptr) return kBadParameter;
+  if (const Descriptor* plan = find_descriptor(call.at<void*>(1)); plan != nullptr && plan->convolves)
+    budget().note_convolution();
   const std::string pointers = pack->attributes[kDataPointers].bytes + pack->attributes[kWorkspace].bytes;
   std::vector<const void*> buffers(pointers.size() / sizeof(void*));
   pointers.copy(reinterpret_cast<char*>(buffers.data()), buffers.size() * sizeof(void*));

@@ -42,26 +42,6 @@ Word new_number() {
   return book.made.emplace(++book.last_number, nullptr).first->first;
 }
 
-int create(const Call& call) {
-  answer(call);
-  const Argument& handle = call.arguments().front();
-  const Word made = handle.bytes == sizeof(int) ? new_number() : reinterpret_cast<Word>(new_handle());
-  give(call.at<void*>(handle.index), handle.bytes, static_cast<std::int64_t>(made));
-  return kDone;
-}
-
-int destroy(const Call& call) {
-  const Word handle = handle_of(call);
-  lasting_state<HandleBook>().settings.erase(handle);
-  lasting_state<HandleBook>().made.erase(handle);
-  return kDone;
-}
-
-int set(const Call& call) {
-  lasting_state<HandleBook>().settings[handle_of(call)][std::string(setting_of(call, "Set"))] = call.words[1];
-  return kDone;
-}
-
 int get(const Call& call) {
   const Argument& result = call.arguments().front();
   const Word value = setting_or(call, setting_of(call, "Get"), static_cast<Word>(result.value));
@@ -92,6 +72,27 @@ int create_host_generator(const Call& call) {
 
 }  // namespace
 
+int create_handle(const Call& call) {
+  answer(call);
+  const Argument& handle = call.arguments().front();
+  const Word made = handle.bytes == sizeof(int) ? new_number() : reinterpret_cast<Word>(new_handle());
+  if (budget().keep(reinterpret_cast<void*>(made), call.function.name)) return call.function.stub->not_started;
+  give(call.at<void*>(handle.index), handle.bytes, static_cast<std::int64_t>(made));
+  return kDone;
+}
+
+int destroy_handle(const Call& call) {
+  const Word handle = handle_of(call);
+  lasting_state<HandleBook>().settings.erase(handle);
+  if (lasting_state<HandleBook>().made.erase(handle) > 0) budget().let_go(reinterpret_cast<void*>(handle));
+  return kDone;
+}
+
+int set_on_handle(const Call& call) {
+  lasting_state<HandleBook>().settings[handle_of(call)][std::string(setting_of(call, "Set"))] = call.words[1];
+  return kDone;
+}
+
 void* new_handle() {
   auto handle = std::make_unique<BlankHandle>();
   void* address = handle.get();
@@ -107,10 +108,10 @@ bool is_pseudorandom(const Call& call) {
 }
 
 std::vector<Behaviour> handle_behaviours() {
-  return {{"creates", create, Behaviour::Need::kSupport},
+  return {{"creates", create_handle, Behaviour::Need::kSupport},
           {"creates_host_generator", create_host_generator, Behaviour::Need::kSupport},
-          {"destroys", destroy},
-          {"sets", set},
+          {"destroys", destroy_handle},
+          {"sets", set_on_handle},
           {"gets", get},
           {"tells_version", tell_version}};
 }

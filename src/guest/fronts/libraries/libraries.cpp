@@ -46,8 +46,8 @@ const void* entry_for(std::index_sequence<Places...> /*places*/) {
 const Behaviour* find_behaviour(std::string_view name) {
   static const auto* const all = [] {
     auto* behaviours = new std::vector<Behaviour>;
-    for (const auto area :
-         {handle_behaviours, result_behaviours, transfer_behaviours, cudnn_behaviours, nccl_behaviours}) {
+    for (const auto area : {handle_behaviours, result_behaviours, size_behaviours, transfer_behaviours,
+                            cudnn_behaviours, nccl_behaviours}) {
       std::ranges::copy(area(), std::back_inserter(*behaviours));
     }
     return behaviours;

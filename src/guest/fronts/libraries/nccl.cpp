@@ -8,10 +8,12 @@
 
 #include "guest/common/channel.hpp"
 #include "guest/fronts/libraries/call.hpp"
+#include "guest/fronts/shared/calls.hpp"
 
 namespace launchcheck::dry::libraries {
 namespace {
 
+constexpr int kCudaError = 1;
 constexpr int kSystemError = 2;
 constexpr int kInvalidArgument = 4;
 constexpr int kNoColour = -1;
@@ -49,27 +51,18 @@ int hand_back_new(void** out, Communicator communicator) {
   const auto [count, rank] = communicator.place;
   if (out == nullptr || rank < 0 || rank >= count) return kInvalidArgument;
   auto made = std::make_unique<Communicator>(std::move(communicator));
+  if (on_gpu(made->device, [&] { return budget().keep(made.get(), "NCCL"); }) == kNoMemory) return kCudaError;
   *out = made.get();
   lasting_state<Communicators>()[*out] = std::move(made);
   return kDone;
 }
 
-/// The GPU's name in the whole run, which CUDA_VISIBLE_DEVICES may renumber in each process.
-std::string physical_gpu(int gpu) {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (visible == nullptr) return std::to_string(gpu);
-  std::string_view names = visible;
-  for (; gpu > 0; --gpu) names.remove_prefix(names.find(',') + 1);
-  return std::string(names.substr(0, names.find(',')));
-}
-
 int join_group(const Call& call, void** out, Communicator communicator) {
-  constexpr int kCudaError = 1;
   constexpr int kInvalidUsage = 5;
   if (!is_gpu(communicator.device))
     return refuse(call, kCudaError, "there is no such GPU; --devices gives a dry run more");
-  if (guest::ask(protocol::RankJoin{communicator.group, communicator.place.rank, physical_gpu(communicator.device)}) ==
-      true)
+  if (guest::ask(protocol::RankJoin{communicator.group, communicator.place.rank,
+                                    std::to_string(contexts().machine_number(communicator.device))}) == true)
     return refuse(call, kInvalidUsage,
                   "two ranks have the same GPU; give each its own, as with cudaSetDevice or torch.cuda.set_device");
   return hand_back_new(out, std::move(communicator));
@@ -135,7 +128,7 @@ int shrink(const Call& call) {
 }
 
 int leave(const Call& call) {
-  lasting_state<Communicators>().erase(call.at<void*>(0));
+  if (lasting_state<Communicators>().erase(call.at<void*>(0)) > 0) budget().let_go(call.at<void*>(0));
   return kDone;
 }
 

@@ -10,12 +10,6 @@ namespace {
 
 using Buffers = std::vector<const void*>;
 
-/// By cudaDataType, from library_types.h. The later ones are never a call's result.
-std::size_t bytes_of_type(unsigned type) {
-  constexpr std::array<std::size_t, 16> kBytes{4, 8, 2, 1, 8, 16, 4, 2, 1, 2, 4, 8, 4, 8, 2, 4};
-  return type < kBytes.size() ? kBytes[type] : 0;
-}
-
 void add_values(const Library& library, std::string_view getter, void* descriptor, Buffers& buffers) {
   void* values = nullptr;
   if (const auto get = library.real<void*, void**>(getter)) get(descriptor, &values);
@@ -106,6 +100,11 @@ int say_why(const Call& call) {
 }
 
 }  // namespace
+
+std::size_t bytes_of_type(unsigned type) {
+  constexpr std::array<std::size_t, 16> kBytes{4, 8, 2, 1, 8, 16, 4, 2, 1, 2, 4, 8, 4, 8, 2, 4};
+  return type < kBytes.size() ? kBytes[type] : 0;
+}
 
 void give(void* result, std::size_t bytes, std::int64_t value) {
   if (result == nullptr) return;

@@ -92,7 +92,7 @@ int nvml_capability(NvmlDevice handle, int* major, int* minor) {
 /// Total, free and used.
 int nvml_memory(NvmlDevice handle, std::array<std::uint64_t, 3>* memory) {
   if (!is_nvml_device(handle)) return kNvmlBadArgument;
-  const std::size_t used = device().memory.use(number_of(handle)).bytes;
+  const std::size_t used = budget().held_on(number_of(handle));
   return nvml_answer(memory, {emulated().memory, emulated().memory - used, used});
 }
 

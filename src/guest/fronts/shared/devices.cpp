@@ -49,13 +49,16 @@ Status check_limit(unsigned limit) {
 
 Status get_limit(std::size_t* value, unsigned limit) {
   if (const Status error = check_limit(limit)) return error;
-  return hand_back(value, limit == kStackLimit ? memory().use().stack : contexts().settings().limits[limit]);
+  return hand_back(value, limit == kStackLimit ? memory().stacks().each : contexts().settings().limits[limit]);
 }
 
 Status set_limit(unsigned limit, std::size_t value) {
   if (const Status error = check_limit(limit)) return error;
   if (limit == kStackLimit) return value > emulated().max_stack ? kBadValue : memory().resize_stacks(value);
-  contexts().settings().limits[limit] = value;
+  std::size_t& setting = contexts().settings().limits[limit] = value;
+  // A GPU takes the heap only for a kernel that calls malloc, but a program that sizes it has one.
+  constexpr unsigned kHeapLimit = 2;
+  if (limit == kHeapLimit) budget().keep(&setting, {value}, MemoryRole::kContext, true);
   return kOk;
 }
 

@@ -56,7 +56,8 @@ Status host_flags(unsigned* flags, void* pointer) {
 }
 
 Status memory_info(size_t* available, size_t* total) {
-  hand_back_if_asked(available, emulated().memory - memory().use().bytes);
+  if (const Status error = budget().open_context()) return error;
+  hand_back_if_asked(available, emulated().memory - budget().held());
   hand_back_if_asked(total, emulated().memory);
   return kOk;
 }

@@ -43,6 +43,7 @@ inline Device& device() { return the_device != nullptr ? *the_device : make_devi
 inline const protocol::EmulatedGpu& emulated() { return device().kind; }
 inline Contexts& contexts() { return device().contexts; }
 inline Memory& memory() { return device().memory; }
+inline Budget& budget() { return memory().budget; }
 inline Arrays& arrays() { return device().arrays; }
 inline Modules& modules() { return device().modules; }
 inline Graphs& graphs() { return device().graphs; }

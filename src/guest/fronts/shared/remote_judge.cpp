@@ -29,9 +29,9 @@ Status status_of(int code) {
   return kUnanswered;
 }
 
-guest::Stack own_stack(const void* kernel_stub = nullptr) {
+guest::Stack own_stack(const void* kernel_stub = nullptr, bool may_wait_for_gil = true) {
   std::optional<guest::Stack> stack;
-  without_lock([&] { stack.emplace(kernel_stub, true); });
+  without_lock([&] { stack.emplace(kernel_stub, may_wait_for_gil); });
   return std::move(*stack);  // NOLINT(bugprone-unchecked-optional-access)
 }
 
@@ -39,6 +39,11 @@ guest::Stack own_stack(const void* kernel_stub = nullptr) {
 std::optional<std::uint32_t> number_of(Module& module) {
   if (!module.number && module.wrapper != nullptr) module.number = guest::ask(guest::code_of(module.wrapper));
   return module.number;
+}
+
+bool is_caching_allocator(const protocol::FileAddress& frame) {
+  return frame.file.find("/libc10_cuda.") != frame.file.npos ||
+         frame.file.find("/cupy/cuda/memory.") != frame.file.npos;
 }
 
 class RemoteJudge final : public Judge {
@@ -77,19 +82,29 @@ class RemoteJudge final : public Judge {
     return number ? guest::ask(protocol::VariableQuery{*number, name}) : std::nullopt;
   }
 
-  void memory_refused(const void* destination, std::size_t bytes, std::size_t bytes_in_use) override {
+  bool memory_refused(const void* destination, protocol::OutOfMemory shortage) override {
+    bool goes_on = false;
     guest::isolated([&] {
       const guest::Stack stack = own_stack();
+      shortage.process = getpid();
+      shortage.site = stack.site();
+      // Such an allocator frees its cache and asks again, as it often must on a real GPU.
+      if (!shortage.is_retry && std::ranges::any_of(shortage.site.stack, is_caching_allocator)) return;
+      goes_on = guest::welcome().keeps_going;
+      if (goes_on && std::exchange(has_overfilled_, true)) return;
       protocol::Ledger* ledger = guest::joined_ledger();
-      const std::pair stored(stack.hash(), bytes);
+      const std::pair stored(stack.hash(), shortage.bytes);
       if (!refused_allocations_.contains(stored)) {
-        const auto reply = guest::ask(protocol::OutOfMemory{getpid(), stack.site(), bytes, bytes_in_use});
+        const auto reply = guest::ask(shortage);
         if (!reply || ledger == nullptr) return;
         refused_allocations_[stored] = &ledger->counters[reply->id];
       }
       protocol::bump(refused_allocations_[stored]->count);
-      shortages_.push_back({destination, guest::callers_of_owner(destination), bytes, refused_allocations_[stored]});
+      if (!goes_on)
+        shortages_.push_back(
+            {destination, guest::callers_of_owner(destination), shortage.bytes, refused_allocations_[stored]});
     });
+    return goes_on;
   }
 
   void memory_granted(const void* destination, std::size_t bytes) override {
@@ -107,12 +122,30 @@ class RemoteJudge final : public Judge {
     for (Shortage& shortage : shortages_) shortage.was_fetched = true;
   }
 
-  void memory_grew(std::size_t bytes) override {
+  protocol::MemoryLedger& memory_ledger() override {
     protocol::Ledger* ledger = guest::joined_ledger();
-    for (std::uint64_t peak = 0; ledger != nullptr && peak < bytes;) {
-      if (__atomic_compare_exchange_n(&ledger->peak_memory, &peak, bytes, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        break;
-    }
+    return ledger != nullptr ? ledger->memory : lasting_state<protocol::MemoryLedger>();
+  }
+
+  /// A stack costs more than many allocations, so only the first ones are traced. Later ones are taken to come from
+  /// the place that had the same size, after the same size, at the same depth, as in a loop.
+  std::uint16_t call_site(std::size_t bytes) override {
+    constexpr std::size_t kAlwaysTraced = 256;
+    constexpr std::size_t kMostTraced = 2048;
+    const std::tuple pattern(bytes, std::exchange(last_bytes_, bytes), __builtin_frame_address(0));
+    const auto known = site_by_pattern_.find(pattern);
+    if (traced_ >= kAlwaysTraced && known != site_by_pattern_.end()) return known->second;
+    if (traced_ >= kMostTraced) return 0;
+    ++traced_;
+    std::uint16_t number = 0;
+    guest::isolated([&] {
+      // Another thread may hold the GIL while it waits for the allocator that is calling.
+      const guest::Stack stack = own_stack(nullptr, gettid() == getpid());
+      const auto [site, is_new] = site_by_stack_.try_emplace(stack.hash());
+      if (is_new) site->second = guest::ask(protocol::AllocationSite{stack.site()}).value_or(0);
+      number = site->second;
+    });
+    return site_by_pattern_[pattern] = number;
   }
 
   void caveat(const std::string& text) override { guest::send_notice(protocol::Notice::Kind::kCaveat, text); }
@@ -163,7 +196,7 @@ class RemoteJudge final : public Judge {
     if (refusal) key.error = calling_api->code_of(refusal.fault);
     if (kernel != nullptr) {
       key.function = kernel;
-      key.epoch = modules().settings(*kernel).epoch + (memory().use().stack_shrinkings << 20);
+      key.epoch = modules().settings(*kernel).epoch + (memory().stacks().shrinkings << 20);
     }
     std::size_t stack = 0;
     guest::Remembered outcome = guest::count_again(key);
@@ -179,19 +212,21 @@ class RemoteJudge final : public Judge {
                                      std::size_t& stack_bytes) {
     const Launch attributes = kernel != nullptr ? modules().settings(*kernel).as_asked() : Launch{};
     const guest::Stack stack = own_stack(kernel != nullptr ? kernel->host_function : key.function);
-    const MemoryUse& use = memory().use();
+    const std::size_t held = budget().held();
     CallKey at_site = key;
     at_site.site = stack.hash();
     CallKey as_filled = at_site;
-    as_filled.site += use.bytes;
+    as_filled.site += held;
     for (const CallKey& stored : {as_filled, at_site, key}) {
       if (const auto known = guest::count_again(stored); known.counter != nullptr) return known;
     }
-    protocol::KernelCall question{.call = guest::call_of(key, stack, attributes),
-                                  .runtime = calling_runtime(),
-                                  .refusal = key.error,
-                                  .reason = refusal.reason != nullptr ? refusal.reason : "",
-                                  .bytes_beside_stacks = use.bytes - use.bytes_for_stacks};
+    protocol::KernelCall question{
+        .call = guest::call_of(key, stack, attributes),
+        .runtime = calling_runtime(),
+        .refusal = key.error,
+        .reason = refusal.reason != nullptr ? refusal.reason : "",
+        .bytes_beside_stacks =
+            held - std::min(held, memory().stacks().bytes + protocol::kDefaultStack * emulated().resident_threads)};
     question.call.chevrons = chevrons;
     if (kernel != nullptr) {
       Module& module = *kernel->module;
@@ -211,6 +246,11 @@ class RemoteJudge final : public Judge {
   std::optional<Status> usable_[2];  ///< by the runtime, and by the driver API
   std::map<std::pair<std::uint64_t, std::size_t>, protocol::Counter*> refused_allocations_;
   std::vector<Shortage> shortages_;  ///< since the last launch
+  bool has_overfilled_ = false;
+  std::map<std::uint64_t, std::uint16_t> site_by_stack_;
+  std::map<std::tuple<std::size_t, std::size_t, void*>, std::uint16_t> site_by_pattern_;
+  std::size_t traced_ = 0;
+  std::size_t last_bytes_ = 0;
   std::set<std::pair<std::uint64_t, const char*>> reported_refusals_;
   int reported_child_ = 0;
   bool has_read_ = false;

@@ -18,7 +18,10 @@ Status create_with_priority(void** out, unsigned flags, int priority) {
 }
 Status create_with_flags(void** out, unsigned flags) { return create_with_priority(out, flags, 0); }
 Status create_plain_stream(void** out) { return create_with_flags(out, 0); }
-Status destroy_stream(void* handle) { return streams().destroy(handle); }
+Status destroy_stream(void* handle) {
+  if (streams().find(handle) != nullptr) budget().let_go(handle);
+  return streams().destroy(handle);
+}
 
 template <typename Value, Value Stream::*Field>
 Status get_stream_field(void* handle, Value* out) {
@@ -212,8 +215,13 @@ Status exchange_capture_mode(CaptureMode* mode) {
 }  // namespace
 
 Status create_stream(void** out, Context* context, unsigned flags, int priority) {
-  return out == nullptr || flags > Stream::kNonBlocking ? kBadValue
-                                                        : hand_back(out, streams().create(context, flags, priority));
+  if (out == nullptr || flags > Stream::kNonBlocking) return kBadValue;
+  *out = streams().create(context, flags, priority);
+  // A thousand took 546 MiB on an H100. Other GPUs are not known to take any.
+  constexpr std::size_t kStreamBytes = 559 << 10;
+  budget().keep(*out, emulated().sm >= 90 ? Estimate{kStreamBytes} : Estimate{0, kStreamBytes}, MemoryRole::kContext,
+                true);
+  return kOk;
 }
 
 Status create_event(void** out, unsigned flags) {
