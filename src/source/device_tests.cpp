@@ -34,9 +34,12 @@ FlowNode query_node(std::string_view name, bool is_member) {
   return 0;
 }
 
+/// Of CUDA or one of its libraries, whose functions return an error code.
 bool is_cuda_function(std::string_view name) {
-  const std::size_t prefix = name.starts_with("cuda") ? 4 : name.starts_with("cu") ? 2 : name.size();
-  return prefix < name.size() && name[prefix] >= 'A' && name[prefix] <= 'Z';
+  constexpr std::string_view kPrefixes[] = {"cu",     "cuda",     "cublas",   "cudnn", "cufft",
+                                            "curand", "cusolver", "cusparse", "nccl"};
+  const std::size_t capital = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
+  return capital != name.npos && is_letter(name[capital]) && std::ranges::count(kPrefixes, name.substr(0, capital)) > 0;
 }
 
 bool holds_any_word(std::string_view name, std::initializer_list<std::string_view> parts) {
@@ -316,8 +319,9 @@ std::unordered_set<FlowNode> reached_from(std::vector<FlowNode> waiting, const s
   while (!waiting.empty()) {
     const FlowNode node = waiting.back();
     waiting.pop_back();
-    for (const FlowEdge& edge : std::ranges::equal_range(edges, node, {}, &FlowEdge::from)) {
-      if ((counts_fatal_tests || !edge.ends_program) && reached.insert(edge.to).second) waiting.push_back(edge.to);
+    auto edge = std::ranges::lower_bound(edges, node, {}, &FlowEdge::from);
+    for (; edge != edges.end() && edge->from == node; ++edge) {
+      if ((counts_fatal_tests || !edge->ends_program) && reached.insert(edge->to).second) waiting.push_back(edge->to);
     }
   }
   return reached;

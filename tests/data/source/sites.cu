@@ -128,6 +128,7 @@ void dispatch(float* data) {
   if (fits) hungry<<<1, 1024>>>(data);  // warning:registers
 }
 
+cudaError_t cublasSetMathMode(int mode);
 int findCudaDevice() {
   cudaDeviceProp gpu;
   CHECK(cudaGetDeviceProperties(&gpu, 0));
@@ -139,6 +140,7 @@ void no_test_of_the_device(float* data) {
   int major = 0;
   CHECK(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
   if (major < 1) std::exit(1);
+  CHECK(cublasSetMathMode(major >= 8));
   if (major >= 8) CHECK(cudaFuncSetAttribute(tested, cudaFuncAttributeMaxDynamicSharedMemorySize, 90000));
   tested<<<1, 128, 90000>>>(data);  // error:shared-memory
 }
