@@ -63,6 +63,10 @@ def test_what_is_in_use_is_what_an_h100_showed(fill, steps, mib):
     assert 81079 - int(fill(f"{steps} free", gpus=H100).stdout) == pytest.approx(mib, abs=2)
 
 
+def test_a_modules_variables_count_from_its_first_launch(fill):
+    assert fill("", gpus=H100).report["runs"][0]["peak_memory"] >> 20 == 526 + 4
+
+
 @pytest.mark.parametrize(
     ("steps", "expected"),
     [("mib 14500", ("passes", 0)), ("all-but-mib 20", ("unknown", 2)), ("mib 14800", ("fails", 1))],

@@ -19,6 +19,11 @@ void** scratch_arguments() {
 Status Device::judged(Kernel* kernel, const abi::KernelLaunch& launch, Status refusal, bool chevrons) {
   if (kernel == nullptr && !refusal) refusal = no_such_kernel(launch.function);
   if (const Status error = memory.budget.open_context()) return error;
+  if (kernel != nullptr && !kernel->module->was_launched) {
+    const std::size_t bytes = modules.variable_bytes(*kernel->module);
+    // The context has room for small ones.
+    if (const Status error = bytes > Budget::kPage ? memory.budget.keep(kernel->module, {bytes}) : kOk) return error;
+  }
   const auto [status, stack] = judge_.launch(kernel, launch, refusal, chevrons);
   if (stack > protocol::kDefaultStack && stack > memory.stacks().each) memory.resize_stacks(stack);
   return status;

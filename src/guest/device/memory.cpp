@@ -5,10 +5,8 @@
 namespace launchcheck::dry {
 namespace {
 
-/// Managed memory does not count: it may be larger than the GPU.
-bool counts_against_gpu(Origin origin) {
-  return origin == Origin::kDevice || origin == Origin::kArray || origin == Origin::kVariable;
-}
+/// Managed memory may be larger than the GPU. Variables count only once their module is used.
+bool counts_against_gpu(Origin origin) { return origin == Origin::kDevice || origin == Origin::kArray; }
 
 /// Null for a reserved range, whose pages have their own.
 Charge* segment_of(Allocation& allocation) {

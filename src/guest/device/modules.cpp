@@ -35,6 +35,7 @@ void Modules::unload(Module& module) {
   }
   for (const auto& [name, variable] : std::exchange(module.variables, {}))
     memory_.release(*memory_.at(variable.memory));
+  memory_.budget.let_go(&module);
   module.wrapper = nullptr;
   module.writable_variables.clear();
   loaded_.erase(&module);
@@ -178,6 +179,14 @@ Status Modules::find_variable(const Variable*& variable, Module& module, const s
   }
   variable = &module.variables[name];
   return kOk;
+}
+
+std::size_t Modules::variable_bytes(const Module& module) const {
+  std::size_t bytes = 0;
+  const auto add = [&](const Variable& each) { bytes += each.module == &module && !each.is_managed ? each.bytes : 0; };
+  for (const auto& [symbol, variable] : variables_) add(variable);
+  for (const auto& [name, variable] : module.variables) add(variable);
+  return bytes;
 }
 
 void Modules::load_managed_variables(const Module& module) {

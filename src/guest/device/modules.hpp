@@ -91,6 +91,8 @@ class Modules {
   void* add_variable(const void* symbol, Variable variable);
   const Variable* find_variable(const void* symbol);
   Status find_variable(const Variable*& variable, Module& module, const std::string& name);
+  /// Of device memory, for those that are known.
+  std::size_t variable_bytes(const Module& module) const;
   void load_managed_variables(const Module& module);
 
   void reset();

@@ -9,7 +9,8 @@
 #include <cstdlib>
 #include <string>
 
-__global__ void nothing() {}
+__device__ char table[4 << 20];
+__global__ void mark() { table[threadIdx.x] = 1; }
 
 size_t free_bytes() {
   size_t free = 0, total = 0;
@@ -62,7 +63,7 @@ int main(int count, char** words) {
     if (step == "reset") cudaDeviceReset();
     if (step == "free") printf("%zu\n", free_bytes() >> 20);
   }
-  nothing<<<1, 1>>>();
+  mark<<<1, 1>>>();
   cudaGetLastError();
   end_holder();
 }
