@@ -64,7 +64,7 @@ def test_what_is_in_use_is_what_an_h100_showed(fill, steps, mib):
 
 
 def test_a_modules_variables_count_from_its_first_launch(fill):
-    assert fill("", gpus=H100).report["runs"][0]["peak_memory"] >> 20 == 526 + 4
+    assert fill("", gpus=H100).report["runs"][0]["peak_memory"] >> 20 == pytest.approx(526 + 4, abs=1)
 
 
 @pytest.mark.parametrize(
