@@ -167,7 +167,7 @@ void feed_launches(std::string_view text) {
   const HostCode host(text, {});
   read_marks(host.marks_in(text));
   read_marks(text);
-  DeviceTests(device_flow_in(host.code(), cuda_calls_in(host.code()), 0).edges, {});
+  DeviceTests(device_flow_in(host.code(), cuda_calls_in(host.code()), 0).edges, {}).before(0);
   or_refused([&] { read_marks(marks_in_ptx(text)); });
   host.with_marks(Probing::kThroughHelpers);
 }
