@@ -19,6 +19,18 @@ std::string why_unexplained(const protocol::Observation& seen) {
                    failure, seen.device->sm);
 }
 
+/// The grids that would change nothing else in the verdict. One that nears a limit gets a note, and so is not among
+/// them.
+std::optional<Dim3> grids_alike(const Verdict& verdict) {
+  const Launch& launch = verdict.scenario.launch;
+  const bool grid_matters = launch.cooperative || launch.cluster || verdict.resources.required_cluster ||
+                            verdict.resources.explicit_cluster || verdict.resources.blocks_are_clusters;
+  if (verdict.launches != true || !verdict.findings.empty() || grid_matters || nears_grid_limit(verdict))
+    return std::nullopt;
+  const auto& most = verdict.scenario.gpu->arch.max_grid;
+  return Dim3{most[0], most[1] / 2, std::max<std::int64_t>(most[2] / 2, 1)};
+}
+
 }  // namespace
 
 Judge::Judge(RunSettings settings, Reporting reporting, protocol::Ledger& ledger, ProgramCode& code, Locator& locator,
@@ -77,7 +89,11 @@ protocol::Reply Judge::take(const protocol::KernelCall& question) {
   memory_.add_kernel(call.symbol);
   // This error comes only when the graph is instantiated.
   if (call.kind == protocol::Call::Kind::kGraphNode && error == kOutOfResources) call.chevrons = false;
-  return answer(call, error, std::move(verdict));
+  const auto largest_grid = call.kind == protocol::Call::Kind::kLaunch ? grids_alike(verdict) : std::nullopt;
+  listed_[call.process] = std::max<std::size_t>(listed_[call.process], question.calls_remembered);
+  protocol::Reply reply = answer(call, error, std::move(verdict));
+  reply.largest_grid = largest_grid;
+  return reply;
 }
 
 protocol::Reply Judge::take(const protocol::LibraryUse& use) {

@@ -140,13 +140,13 @@ void RunLog::add(const protocol::Call& call, std::uint32_t id, int error, std::o
     record = locator_.located(std::move(record), call, in_trouble);
   if (call.launches()) locator_.remember(call);
   if (awaits_its_graph(*verdict)) made.kind = CallKind::kGraph;
-  Entry*& entry = entry_by_identity_[identity_of(call, error, *verdict)];
+  auto& [identity, entry] = *entry_by_identity_.try_emplace(identity_of(call, error, *verdict)).first;
   made.entry = entry;
   if (entry != nullptr) return;
   if (!verdict->findings.empty())
     address_to(reporting_.asker != nullptr ? *reporting_.asker : asker_of(call), *verdict);
   result_.distinct_launches += call.launches() ? 1 : 0;
-  made.entry = entry = &entries_.emplace_back(std::move(*verdict));
+  made.entry = entry = &entries_.emplace_back(std::move(*verdict), id, &identity);
   // Whether the program recovers from a refused allocation is known only later.
   if (is_notable && call.kind != CallKind::kAllocation) announce(entry->verdict);
 }
@@ -202,6 +202,33 @@ void RunLog::settle_configs(bool program_failed) {
   }
 }
 
+/// The launches that were told through the ledger. Each has the call site of the one that it repeats.
+void RunLog::add_other_grids() {
+  std::map<std::uint32_t, CountedCall> told;
+  for (const CountedCall& made : calls_) told.emplace(made.id, made);
+  const std::uint64_t end =
+      std::min<std::uint64_t>(protocol::kFirstId + ledger_.ids_taken, protocol::Ledger::kCounters);
+  for (auto id = static_cast<std::uint32_t>(std::exchange(ids_finished_, end)); id < end; ++id) {
+    const protocol::Counter& counter = ledger_.counters[id];
+    if (counter.same_as == 0) continue;
+    const auto earlier = told.find(counter.same_as);
+    CountedCall& made = calls_.emplace_back(earlier != told.end() ? earlier->second : CountedCall{.is_launch = true});
+    made.id = id;
+    if (made.entry == nullptr) continue;
+    const Verdict& model = made.entry->verdict;
+    Identity other = *made.entry->identity;
+    std::get<Launch>(other).grid = Dim3{counter.grid[0], counter.grid[1], counter.grid[2]};
+    auto& [identity, entry] = *entry_by_identity_.try_emplace(std::move(other)).first;
+    if (entry == nullptr) {
+      Verdict verdict = model;
+      verdict.scenario.launch = std::get<Launch>(identity);
+      entry = &entries_.emplace_back(std::move(verdict), id, &identity);
+      ++result_.distinct_launches;
+    }
+    made.entry = entry;
+  }
+}
+
 void RunLog::count_calls(const MemoryAdvice& advice) {
   bool stopped_early = false;
   for (const CountedCall& made : calls_) {
@@ -222,7 +249,10 @@ void RunLog::count_calls(const MemoryAdvice& advice) {
   }
   // Where CUDA cannot start or load the code, a program may stop before its launch; that is still a failure.
   if (stopped_early && result_.failed_launches == 0) result_.launches += result_.failed_launches = 1;
-  for (const Entry& entry : entries_) {
+  std::vector<std::reference_wrapper<const Entry>> in_order(entries_.begin(), entries_.end());
+  std::ranges::stable_sort(in_order, {}, [](const Entry& entry) { return entry.first_id; });
+  result_.verdicts.reserve(in_order.size());
+  for (const Entry& entry : in_order) {
     const Verdict& verdict = result_.verdicts.emplace_back(
         entry.recovered == false ? with_advice(entry.reported(), advice) : entry.reported());
     if (entry.recovered) announce(verdict);
@@ -259,6 +289,7 @@ void RunLog::group_failures() {
 }
 
 RunResult RunLog::finish(bool program_failed, const MemoryAdvice& advice) {
+  add_other_grids();
   count_calls(advice);
   settle_configs(program_failed);
   group_failures();

@@ -54,14 +54,21 @@ class RunLog {
   RunResult finish(bool program_failed, const MemoryAdvice& advice = {});
 
  private:
+  /// Calls with one identity share a verdict.
+  using Identity = std::tuple<std::string, std::string, std::optional<protocol::FileAddress>, std::string, int, Launch,
+                              std::optional<std::int64_t>, std::optional<std::int64_t>, std::string>;
   /// A verdict as it was made, and what the rest of the run adds to it.
   struct Entry {
     const Verdict verdict;
+    std::uint32_t first_id;
+    const Identity* identity;
     std::int64_t count = 0;
     std::optional<int> graph_error;
     std::optional<bool> was_fetched;  ///< of a failed `<<<>>>` launch
     std::optional<bool> recovered;    ///< of a refused allocation
 
+    Entry(Verdict made, std::uint32_t id, const Identity* key)
+        : verdict(std::move(made)), first_id(id), identity(key) {}
     Verdict reported() const;
   };
   /// A call of one process, whose repeats the ledger counts under `id`.
@@ -75,13 +82,11 @@ class RunLog {
     bool chevrons;
     std::uint64_t reported = 0;  ///< of its count, to a FailureQuery
   };
-  /// Calls with one identity share a verdict.
-  using Identity = std::tuple<std::string, std::string, std::optional<protocol::FileAddress>, std::string, int, Launch,
-                              std::optional<std::int64_t>, std::optional<std::int64_t>, std::string>;
 
   static Identity identity_of(const protocol::Call& call, int error, const Verdict& verdict);
   void announce(const Verdict& verdict);
   void blame_graph_nodes(int process, int error);
+  void add_other_grids();
   void count_calls(const MemoryAdvice& advice);
   RejectedConfigs::LaunchCount launch_count() const;
   void settle_configs(bool program_failed);
@@ -96,6 +101,7 @@ class RunLog {
   std::deque<Entry> entries_;
   std::map<Identity, Entry*> entry_by_identity_;
   std::vector<CountedCall> calls_;
+  std::uint64_t ids_finished_ = protocol::kFirstId;
   std::set<std::string> announced_;
   std::optional<protocol::CallSite> first_read_, last_read_, first_guess_;
 };

@@ -47,6 +47,9 @@ inline constexpr std::size_t kMostRecords = kMostLaunches + 4096;
 struct alignas(64) Counter {
   std::uint64_t count;
   std::uint64_t handled;  ///< times that the program fetched this launch's error, or got this memory after all
+  /// In a dry run, a launch that differs from an earlier good one only in its grid sends no message. It is told here.
+  std::uint32_t same_as;  ///< the earlier one's id, or 0
+  std::array<std::uint32_t, 3> grid;
 };
 
 /// A distinct call's id is the index of its Counter. These two count what found no room.

@@ -10,8 +10,9 @@ namespace launchcheck::protocol {
 struct Reply {
   int error = 0;
   std::uint32_t id = 0;
-  std::uint64_t stack = 0;  ///< that each thread of a launch needs
-  LAUNCHCHECK_MEMBERS(error, id, stack)
+  std::uint64_t stack = 0;           ///< that each thread of a launch needs
+  std::optional<Dim3> largest_grid;  ///< the same launch is good with any grid from 1 up to this
+  LAUNCHCHECK_MEMBERS(error, id, stack, largest_grid)
 };
 
 /// A process's first call of the runtime or of the driver API, which fails if the driver is too old for it.
@@ -59,8 +60,9 @@ struct KernelCall {
   int runtime = 0;
   int refusal = 0;     ///< the error for a fault that is not the launch's size, such as a destroyed stream
   std::string reason;  ///< for that, where the error does not say it
+  std::uint64_t calls_remembered = 0;     ///< by this process
   std::uint64_t bytes_beside_stacks = 0;  ///< of device memory in use
-  LAUNCHCHECK_MEMBERS(call, code, runtime, refusal, reason, bytes_beside_stacks)
+  LAUNCHCHECK_MEMBERS(call, code, runtime, refusal, reason, calls_remembered, bytes_beside_stacks)
 };
 
 /// What CUDA tells a program about a kernel.

@@ -64,6 +64,20 @@ def test_four_gpus_that_pass_take_four_lines(play, steps):
     assert [line.split(": ")[2] for line in run.stderr.splitlines()] == ["passes"] * 4
 
 
+def test_each_grid_of_one_call_site_has_its_verdict_in_order(play, reads):
+    verdicts = play(reads, "grids").report["verdicts"]
+    found = [(each["grid"], each["count"], each["launches"]) for each in verdicts]
+    assert found == [
+        ("1x2", 2, True),
+        ("1x5", 1, True),
+        ("1x40000", 1, True),
+        ("1x0", 1, False),
+        ("1x70000", 1, False),
+        ("1x3", 1, True),
+    ]
+    assert len({each["location"]["line"] for each in verdicts}) == 1
+
+
 def test_the_document_has_the_worst_outcome(play, steps):
     run = play(steps, "first", "allocate", "wrapped", gpus=["A100", "T4"])
     assert ([each["outcome"] for each in run.report["runs"]], run.report["outcome"]) == (["passes", "fails"], "fails")

@@ -59,6 +59,9 @@ int main(int count, char** words) {
     auto is = [&](const char* step) { return strcmp(words[i], step) == 0; };
     if (is("fill")) launch(32);
     if (is("use")) use<<<1, 32>>>(device());
+    if (is("grids")) {
+      for (unsigned y : {2, 5, 2, 40000, 0, 70000, 3}) use<<<dim3(1, y), 32>>>(device()), cudaGetLastError();
+    }
     if (is("too-wide")) launch(2048);
     if (is("copy")) value = result();
     if (is("managed") || is("pinned")) value = shared_result(is("managed"));

@@ -191,7 +191,7 @@ class RemoteJudge final : public Judge {
     bool was_fetched = false;
   };
 
-  static LaunchReply judge_call(CallKey key, Kernel* kernel, Status refusal, bool chevrons) {
+  LaunchReply judge_call(CallKey key, Kernel* kernel, Status refusal, bool chevrons) {
     key.through_driver = in_driver_call();
     if (refusal) key.error = calling_api->code_of(refusal.fault);
     if (kernel != nullptr) {
@@ -208,9 +208,8 @@ class RemoteJudge final : public Judge {
   }
 
   /// A success is remembered wherever it is made, a failure for each call site, and a lack of memory while it lasts.
-  static guest::Remembered ask_about(const CallKey& key, Kernel* kernel, Status refusal, bool chevrons,
-                                     std::size_t& stack_bytes) {
-    const Launch attributes = kernel != nullptr ? modules().settings(*kernel).as_asked() : Launch{};
+  guest::Remembered ask_about(const CallKey& key, Kernel* kernel, Status refusal, bool chevrons,
+                              std::size_t& stack_bytes) {
     const guest::Stack stack = own_stack(kernel != nullptr ? kernel->host_function : key.function);
     const std::size_t held = budget().held();
     CallKey at_site = key;
@@ -220,11 +219,18 @@ class RemoteJudge final : public Judge {
     for (const CallKey& stored : {as_filled, at_site, key}) {
       if (const auto known = guest::count_again(stored); known.counter != nullptr) return known;
     }
+    CallKey any_grid = at_site;
+    any_grid.grid = {};
+    if (const auto found = good_launches_.find(bytes_of(any_grid)); found != good_launches_.end()) {
+      if (const auto counted = count_with_other_grid(key, found->second); counted.counter != nullptr) return counted;
+    }
+    const Launch attributes = kernel != nullptr ? modules().settings(*kernel).as_asked() : Launch{};
     protocol::KernelCall question{
         .call = guest::call_of(key, stack, attributes),
         .runtime = calling_runtime(),
         .refusal = key.error,
         .reason = refusal.reason != nullptr ? refusal.reason : "",
+        .calls_remembered = guest::remembered_count(),
         .bytes_beside_stacks =
             held - std::min(held, memory().stacks().bytes + protocol::kDefaultStack * emulated().resident_threads)};
     question.call.chevrons = chevrons;
@@ -239,11 +245,30 @@ class RemoteJudge final : public Judge {
     const auto reply = kernel == nullptr || question.code ? guest::ask(question) : std::nullopt;
     if (!reply) return {.error = key.error};
     stack_bytes = reply->stack;
+    if (reply->largest_grid && good_launches_.size() < protocol::kMostLaunches)
+      good_launches_[bytes_of(any_grid)] = *reply;
     const CallKey& stored = reply->error == kOutOfMemory ? as_filled : reply->error != kSuccess ? at_site : key;
     return guest::count_first(stored, reply->id, reply->error);
   }
 
-  std::optional<Status> usable_[2];  ///< by the runtime, and by the driver API
+  static std::string bytes_of(const CallKey& key) { return {reinterpret_cast<const char*>(&key), sizeof key}; }
+
+  /// Has no counter if launchcheck must be asked.
+  static guest::Remembered count_with_other_grid(const CallKey& key, const protocol::Reply& earlier) {
+    const auto [x, y, z] = key.grid;
+    const Dim3 most = earlier.largest_grid.value_or(Dim3{});
+    if (x == 0 || y == 0 || z == 0 || x > most.x || y > most.y || z > most.z) return {};
+    protocol::Ledger& ledger = *guest::joined_ledger();
+    const std::uint32_t id = ledger.take_id(guest::remembered_count(), false);
+    if (id >= protocol::kFirstId) {
+      ledger.counters[id].grid = {x, y, z};
+      __atomic_store_n(&ledger.counters[id].same_as, earlier.id, __ATOMIC_RELEASE);
+    }
+    return guest::count_first(key, id, kSuccess);
+  }
+
+  std::map<std::string, protocol::Reply> good_launches_;  ///< by their key at their call site, without the grid
+  std::optional<Status> usable_[2];                       ///< by the runtime, and by the driver API
   std::map<std::pair<std::uint64_t, std::size_t>, protocol::Counter*> refused_allocations_;
   std::vector<Shortage> shortages_;  ///< since the last launch
   bool has_overfilled_ = false;
