@@ -15,7 +15,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# A unity build makes one translation unit of each layer, and no layer waits for the one below it.
+# A unity build makes one translation unit of most layers, and no layer waits for the one below it.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
@@ -45,8 +45,8 @@ launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
 # Each of these holds a heavy library that the rest of its layer should not see.
 set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# Nothing in this layer is hot, and CLI11 is slow to optimise.
-target_compile_options(launchcheck_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+launchcheck_split(launchcheck_read 3)
+launchcheck_split(launchcheck_report 2)
 
 launchcheck_embed(launchcheck_hardware data architectures.csv clusters.csv drivers.csv errors.csv examples.csv gpus.csv
                   gpu_memory.csv footprints.csv

@@ -105,6 +105,7 @@ compare-packages: all tools
 bench: all frameworks
 	$(PYTHON) bench/dry_overhead.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/dry_import.py --launchcheck $(PROGRAM)
+	$(PYTHON) bench/dry_models.py --launchcheck $(PROGRAM) --python $(PYTHON)
 	$(PYTHON) bench/dry_files.py --launchcheck $(abspath $(PROGRAM))
 	PYTHONPATH=python .tools/frameworks/bin/python bench/sweep.py --launchcheck $(abspath $(PROGRAM))
 	$(PYTHON) bench/doctor.py --launchcheck $(PROGRAM)

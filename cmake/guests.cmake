@@ -40,6 +40,7 @@ target_link_options(launchcheck_guest_common PUBLIC -fno-sanitize=all)
 
 launchcheck_guest(live)
 launchcheck_guest(dry device fronts)
+launchcheck_split(launchcheck_dry 3)
 # The glue to PyTorch, as a table of names and sources. Each module comes after those that it imports.
 set(glue guest tensors substitutes randoms asserts operators budget calls kernels)
 list(TRANSFORM glue APPEND .py OUTPUT_VARIABLE glue_files)

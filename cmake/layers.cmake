@@ -27,7 +27,23 @@ function(launchcheck_layer name)
   target_link_libraries(launchcheck_${name} PUBLIC ${ARGN})
   launchcheck_warnings(launchcheck_${name})
   add_dependencies(launchcheck_${name} launchcheck_layers)
+  if(name IN_LIST LAUNCHCHECK_COLD_LAYERS)
+    target_compile_options(launchcheck_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
 endfunction()
+
+# Compiles a large layer as several unity files, so that none takes more than about 15 s after an edit.
+function(launchcheck_split target parts)
+  get_target_property(sources ${target} SOURCES)
+  list(LENGTH sources count)
+  math(EXPR batch "(${count} + ${parts} - 1) / ${parts}")
+  if(CMAKE_BUILD_TYPE STREQUAL "Release")
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE ${batch})
+  endif()
+endfunction()
+
+# These layers wait for a compiler, a program or the user, so their own speed is worth less than that of the build.
+set(LAUNCHCHECK_COLD_LAYERS advice cli registers rescue source sweep watch)
 
 # Turns each file of `folder` into a string literal that `target` reaches with #include "embedded/<file>.inc".
 function(launchcheck_embed target folder)
