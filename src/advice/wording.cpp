@@ -106,6 +106,13 @@ bool take_published_build(const Asker& asker, const Verdict& verdict, Fix& fix) 
     if (scenario.kernel && scenario.kernel->runtime) query.preferred_cuda = scenario.kernel->runtime->major_part();
     const auto build = nearest_build_or_driver(query);
     if (!build) return false;
+    // The installed build may be the right one, and still lack this kernel, as PyTorch lacks MAGMA's on a T4.
+    const auto& offered = build->installation;
+    if (verdict.call && offered && !query.version.empty() && offered->release.empty() && scenario.kernel &&
+        offered->cuda && offered->cuda == scenario.kernel->runtime) {
+      fix.sentence = advice_on("gap", asker, {}).value_or("");
+      return !fix.sentence.empty();
+    }
     published = *build;
   }
   fix.sentence = advice_for(published);

@@ -35,7 +35,11 @@ def test_training_runs_to_its_end_with_nothing_computed(job):
 
 def test_failures_name_their_line_and_operation(job):
     result = job("too_large")
-    forward, backward, *_, memory = result.failures
+    forward, backward, *_, magma, memory = result.failures
+    assert (rules(magma), "preferred_linalg_library" in magma["findings"][0]["fixes"][0]["message"]) == (
+        ["no-image"],
+        True,
+    )
     assert (rules(forward), place(forward["location"])) == (["grid-size"], line_with("fails forward"))
     assert forward["operation"] == "aten::fractional_max_pool2d"
     assert (place(backward["location"]), backward["python_call"]) == (line_with("fails backward"), "forward")

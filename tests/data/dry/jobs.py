@@ -32,6 +32,8 @@ def too_large():
     padded = functional.pad(signals, (1, 1), mode="reflect")  # fails backward
     with contextlib.suppress(RuntimeError):
         padded.sum().backward()
+    with contextlib.suppress(RuntimeError):
+        torch.cholesky_solve(torch.ones(3, 4, 1, device="cuda"), torch.eye(4, device="cuda").repeat(3, 1, 1))
     torch.empty(20 << 30, dtype=torch.uint8, device="cuda")  # does not fit
 
 
