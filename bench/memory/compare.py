@@ -17,7 +17,7 @@ HERE = Path(__file__).resolve().parent
 def dry_run(job: str, size: int) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        options = ["--gpu", "NVIDIA H100 80GB HBM3", "--compute", "0", "--output", str(report)]
+        options = ["--gpu", "NVIDIA H100 80GB HBM3", "--output", str(report)]
         command = [sys.argv[1], "run", "--dry", *options, "--", sys.argv[2], str(HERE / "jobs.py"), job, str(size)]
         subprocess.run(command, capture_output=True, check=False)
         return json.loads(report.read_text())["runs"][0]

@@ -13,7 +13,7 @@ using protocol::GpuAccount, protocol::Holding, protocol::MemoryRole;
 
 constexpr std::size_t kMostSites = 16384;
 /// cuDNN's optional workspaces leave other segments in PyTorch's cache than a dry run has, and so move the limit.
-constexpr std::int64_t kConvolutionDoubtPermille = 8;
+constexpr std::int64_t kConvolutionDoubtPercent = 1;
 
 bool has_frame(const protocol::CallSite& site, std::string_view role) {
   return std::ranges::any_of(site.stack,
@@ -59,7 +59,7 @@ MemoryShare MemoryLog::share_of(const protocol::CallSite& site) {
     return {.name = "the backward pass"};
   if (!place) place = locator_.located({}, {.site = site}, false).location;
   if (!place) return {.name = "an unknown place"};
-  place->column = 0;
+  if (place->line > 0) place = SourceLocation{place->file, place->line};  // a line may hold several functions
   const std::string file = place->file.substr(place->file.rfind('/') + 1);
   return {place,
           place->line > 0 ? formatted("{}:{}", file, place->line) : formatted("{} in {}", place->function, file)};
@@ -90,7 +90,7 @@ MemoryUse MemoryLog::use_of(const Gpu& gpu) {
 
   for (const GpuAccount& each : ledger_.memory.gpus) {
     const std::int64_t tightest =
-        each.tightest + (each.convolves != 0 ? each.tightest / 1000 * kConvolutionDoubtPermille : 0);
+        each.tightest + (each.convolves != 0 ? each.tightest / 100 * kConvolutionDoubtPercent : 0);
     if (tightest > use.total) use.doubt = std::max(use.doubt, tightest - use.total);
   }
   for (const GpuAccount::Sample& sample : account.samples) {

@@ -131,9 +131,14 @@ def test_pressure(show, ptx):
 
 
 def test_run(show, nvcc, tmp_path):
-    (tmp_path / "app.cu").write_text("__global__ void wide() {}\nint main() { wide<<<1, 2048>>>(); }\n")
-    nvcc("-cudart=shared", "-arch=sm_75", tmp_path / "app.cu", "-o", tmp_path / "app")
-    text = show("run", "--dry", "--gpu", "T4", "--", tmp_path / "app").inner_text("main")
+    main = "int main() { void* p; cudaMalloc(&p, 7ull << 30); wide<<<1, 2048>>>(); }"
+    (tmp_path / "app.cu").write_text(f"__global__ void wide() {{}}\n{main}\n")
+    nvcc("-g", "-cudart=shared", "-arch=sm_75", tmp_path / "app.cu", "-o", tmp_path / "app")
+    page = show("run", "--dry", "--gpu", "T4", "--", tmp_path / "app")
+    text = page.inner_text("main")
+    assert re.search(r"app\.cu:2\s+7\.0 GiB", text)
+    area, limit = (page.locator(part).first.bounding_box() for part in ("path.area", "line.limit"))
+    assert area["height"] / (area["y"] + area["height"] - limit["y"]) == pytest.approx(7.1 / 14.56, abs=0.02)
     assert "1 launch, 1 failed" in text
     assert "✗ fails: block-size" in text
 

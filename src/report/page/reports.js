@@ -60,8 +60,8 @@ function runSections() {
     `${count(run.failed_launches)} failed; ${run.timed_out ? "timed out" : `exit status ${run.exit_status}`}`;
   return [
     section("Program", list(report.runs.map(describe))),
-    savedVerdicts("Launches", report.verdicts),
     report.runs.filter((run) => run.memory_use?.held_mib.length > 0).map(memorySection),
+    savedVerdicts("Launches", report.verdicts),
   ];
 }
 
