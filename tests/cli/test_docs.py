@@ -209,6 +209,7 @@ def json_words(launchcheck, build_once):
     calls = [
         ["check", *launch, "--opt-in", "1K"],
         ["check", "--launches", DATA / "reports.csv"],
+        ["check", source, "--gpu", "4090"],
         ["list", blur],
         ["occupancy", *launch, "--regs", "40"],
         ["gpus", "4090"],
