@@ -29,6 +29,12 @@ is_serving = False
 
 _LENGTH = struct.Struct("=Q")
 _CLONE = {"x86_64": 56, "aarch64": 220}
+#: Slow work that each trial would otherwise repeat. Triton's key is a hash of its own 400 MB.
+_ONCE_IN_A_PROCESS = (
+    ("torch", "torch.cuda.init()"),
+    ("triton", "triton.runtime.cache.triton_key()"),
+    ("triton", "triton.compiler.compiler.triton_key()"),
+)
 
 
 def _fork_unnoticed() -> int:
@@ -80,8 +86,10 @@ class _Trials:
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
         self._late_imports.clear()
-        if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
-            torch.cuda.init()
+        for package, statement in _ONCE_IN_A_PROCESS:
+            if package in sys.modules:
+                with contextlib.suppress(Exception):  # another release only takes longer
+                    exec(statement, {package: sys.modules[package]})  # noqa: S102
         gc.freeze()  # a child's collector would otherwise touch, and so copy, all of our memory
 
     def run(self, size: int) -> int:
