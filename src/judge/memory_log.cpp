@@ -91,6 +91,7 @@ MemoryUse MemoryLog::use_of(const Gpu& gpu) {
   for (const GpuAccount& each : ledger_.memory.gpus) {
     const std::int64_t tightest =
         each.tightest + (each.convolves != 0 ? each.tightest / 100 * kConvolutionDoubtPercent : 0);
+    use.at_worst = std::max(use.at_worst, tightest);
     if (tightest > use.total) use.doubt = std::max(use.doubt, tightest - use.total);
   }
   for (const GpuAccount::Sample& sample : account.samples) {

@@ -22,6 +22,7 @@ struct MemoryUse {
   std::int64_t preallocated = 0;    ///< of the program's, by JAX, which may need far less
   std::vector<MemoryShare> shares;  ///< of the program, largest first
   std::int64_t doubt = 0;           ///< above 0 if the program fits by less than the estimates may be wrong: that much
+  std::int64_t at_worst = 0;        ///< what it pins if the estimates are short by all their doubt
   /// The most that was held and needed in each stretch of the run's allocations, in MiB.
   std::vector<std::int64_t> held_history, needed_history;
 

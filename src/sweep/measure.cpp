@@ -16,12 +16,19 @@ std::string site_of(const Verdict& verdict) {
                    place.line > 0 ? "" : place.function);
 }
 
+/// It was refused memory, and did not recover. That may be in doubt.
+bool is_refusal(const Verdict& verdict) {
+  return verdict.launches != true && std::ranges::count(verdict.findings, Rule::kDeviceMemory, &Finding::rule) > 0;
+}
+
+bool is_fragmented(const MemoryUse& use) {
+  return use.pinned > use.total / 100 * 95 && use.pinned - use.needed > use.total / 100 * 5;
+}
+
 std::vector<Use> uses_of(const RunResult& run) {
   std::map<std::pair<std::string, Measure>, Use> most;
-  bool ran_out = false;
   for (const Verdict& verdict : run.verdicts) {
     const Launch& launch = verdict.scenario.launch;
-    ran_out |= std::ranges::count(verdict.findings, Rule::kDeviceMemory, &Finding::rule) > 0;
     if (!launch.grid || !launch.block) continue;
     const std::string site = site_of(verdict);
     const auto add = [&](Measure measure, std::int64_t needed, std::int64_t limit) {
@@ -42,10 +49,14 @@ std::vector<Use> uses_of(const RunResult& run) {
     if (launch.cooperative) add(Measure::kCooperative, at.grid_blocks(), safe_cooperative_grid(at).value_or(0));
   }
   std::vector<Use> uses;
-  uses.reserve(most.size() + 1);
+  uses.reserve(most.size() + 2);
   for (auto& [key, use] : most) uses.push_back(std::move(use));
-  if (const auto total = run.emulated->sizes.front().memory_bytes; total && run.peak_memory)
-    uses.push_back({"", Measure::kDeviceMemory, *run.peak_memory, *total, ran_out});
+  // The peak would mislead, as it includes a cache that is given back when the memory is full.
+  if (const auto& memory = run.memory; memory && memory->total > 0) {
+    const bool is_capped = std::ranges::any_of(run.verdicts, is_refusal) && memory->pinned <= memory->total;
+    uses.push_back({"", Measure::kDeviceMemory, memory->pinned, memory->total, is_capped});
+    uses.push_back({"if the estimates are short", Measure::kDeviceMemory, memory->at_worst, memory->total, is_capped});
+  }
   return uses;
 }
 
@@ -54,8 +65,9 @@ std::string key_of(const Verdict& verdict, std::optional<Rule> rule) {
   return formatted("{} {}", rule ? name_of(*rule) : "other", rule == Rule::kDeviceMemory ? "" : site_of(verdict));
 }
 
-/// A message that names the size is still the same message.
-std::string without_numbers(std::string text) {
+/// Its first sentence, less the numbers, since a message that names the size is still the same message.
+std::string gist_of(std::string text) {
+  text.resize(std::min(text.find(". "), text.size()));
   std::erase_if(text, [](char sign) { return is_digit(sign) || contains(".,-", {&sign, 1}); });
   return text;
 }
@@ -76,6 +88,7 @@ Trial trial_of(RunResult run, const TrialEnding& ending, const DryRuns& runs) {
               .reason = conclusion.reason,
               .uses = uses_of(run),
               .had_no_work = run.launches == 0 && run.exit_status == 0 && run.failures.empty() && !run.is_incomplete,
+              .was_fragmented = run.memory && is_fragmented(*run.memory),
               .milliseconds = ending.milliseconds,
               .host_memory = ending.host_memory,
               .strain = ending.strain,
@@ -111,7 +124,12 @@ Trial trial_of(RunResult run, const TrialEnding& ending, const DryRuns& runs) {
     trial.reason = is_rejection ? "the program stops: " + ending.last_words
                                 : formatted("{}; its last message was: {}", trial.reason, ending.last_words);
   }
-  trial.causes = {formatted("{} {}", run.exit_status, without_numbers(trial.reason))};
+  const bool fits_in_doubt = run.exit_status == 0 && run.memory && run.memory->doubt > 0;
+  if (fits_in_doubt || std::ranges::any_of(run.verdicts, is_refusal)) {
+    trial.causes = {std::string(kMemoryInDoubt)};
+    return trial;
+  }
+  trial.causes = {formatted("{} {}", run.exit_status, gist_of(trial.reason))};
   return trial;
 }
 

@@ -34,6 +34,8 @@ double highest_share(const Trial& trial) {
 
 bool ran_out_of_memory(const Trial& trial) { return trial.failure && trial.failure->rule == Rule::kDeviceMemory; }
 
+bool nearly_ran_out(const Trial& trial) { return std::ranges::count(trial.causes, kMemoryInDoubt) > 0; }
+
 std::set<std::string_view> sites_of(const Trial& trial) {
   std::set<std::string_view> sites;
   for (const Use& use : trial.uses) sites.insert(use.site);
@@ -67,6 +69,7 @@ class Search {
     for (std::size_t i = 0; i < trials_.size(); ++i)
       firsts_.push_back(i > 0 && belongs_with(*trials_[firsts_.back()], *trials_[i]) ? firsts_.back() : i);
     find_end();
+    stop_at_first_shortage();
     stop_where_causes_return();
   }
 
@@ -132,6 +135,34 @@ class Search {
     while (end_ < trials_.size() && !starts_range(end_)) ++end_;
   }
 
+  /// A slightly larger size may fit by luck, which is nothing to rely on.
+  void stop_at_first_shortage() {
+    for (std::size_t i = 0; i < end_ && sizes_.is_open; ++i) {
+      if (!is_short_by_bad_luck(i)) continue;
+      end_ = i + 1;
+      is_over_ = true;
+    }
+  }
+
+  bool is_short_by_bad_luck(std::size_t i) const {
+    const auto fits_nearby = [&](const Trial* other) {
+      return passes(other) && 8 * other->size < 9 * trials_[i]->size;
+    };
+    return (ran_out_of_memory(*trials_[i]) || nearly_ran_out(*trials_[i])) &&
+           std::ranges::any_of(std::span(trials_).subspan(i), fits_nearby);
+  }
+
+  /// Where gaps between tensors decide, a size may fail below one that fits. Round sizes, which people choose, leave
+  /// other gaps than their neighbours do. This gives the next of them in the last 3%.
+  std::optional<std::int64_t> round_size_after(std::size_t i) const {
+    const auto top = std::find_if(trials_.rbegin(), trials_.rend(), passes);
+    const std::int64_t largest = (*top)->size / sizes_.step;
+    if (!(*top)->was_fragmented) return std::nullopt;
+    const auto grain = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(largest / 128) | 1));
+    const std::int64_t size = (std::max(at(i), largest - largest * 3 / 100 - 1) / grain + 1) * grain;
+    return size < at(i + 1) ? std::optional(size) : std::nullopt;
+  }
+
   void stop_where_causes_return() {
     std::map<std::string_view, int> ranges_by_cause;
     for (std::size_t i = 0; i < end_ && !is_patchy_; ++i) {
@@ -142,8 +173,8 @@ class Search {
   }
 
   bool is_high_enough() const {
-    if (trials_.back()->size == sizes_.to) return true;
-    if (!last_range_) return false;
+    if (is_over_ || trials_.back()->size == sizes_.to) return true;
+    if (!last_range_ || nearly_ran_out(*trials_.back())) return false;
     const Trial& first = *trials_[*last_range_];
     // No larger size needs less memory, but it may well get another kernel.
     return ran_out_of_memory(first) ||
@@ -152,11 +183,12 @@ class Search {
 
   std::int64_t climb() const {
     const std::size_t top = trials_.size() - 1;
-    if (last_range_) return std::max(at(top) + 1, at(*last_range_) * kLookBeyond + 1);
+    const bool has_room = passes(trials_[top]) || nearly_ran_out(*trials_[top]);
+    if (last_range_ && !has_room) return std::max(at(top) + 1, at(*last_range_) * kLookBeyond + 1);
     // Growth is known only from two trials, and a long stride from a large first one may step over a window.
     if (top == 0 && trials_[0]->size > kStride) return 2 * at(0);
     const std::int64_t stride = std::max<std::int64_t>(1, at(top) * kStride);
-    const auto forecast = passes(trials_[top]) ? forecast_after(top) : std::nullopt;
+    const auto forecast = has_room ? forecast_after(top) : std::nullopt;
     // A forecast from small sizes is rough, so one that lies just beyond the stride may as well be tried.
     if (!forecast || forecast->size >= 2 * stride) return stride;
     // A launch that has outlived one forecast is likely held at its limit, and small steps would never show that.
@@ -197,7 +229,7 @@ class Search {
     // Where the kernels change, a third may lie between them. No block is too large below 256.
     const bool is_wide = at(i + 1) > kLookBeyond * at(i) && trials_[i]->size >= 256;
     if (is_wide && sites_of(*trials_[i]) != sites_of(*trials_[i + 1])) return split_at_round_size(at(i), at(i + 1));
-    return std::nullopt;
+    return round_size_after(i);
   }
 
   std::optional<std::int64_t> toward_boundary(std::size_t i) const {
@@ -205,11 +237,13 @@ class Search {
     // Where a program slowly outgrows this machine, the exact size means nothing, and each run costs the most.
     constexpr int kStrained = 25;
     if (above.cutoff != Cutoff::kNone && trials_[i]->strain - trials_.front()->strain >= kStrained) return std::nullopt;
+    if (is_short_by_bad_luck(i + 1) && at(i + 1) % 8 == 0 && passes(trials_[i])) return at(i + 1) - 1;
     const auto forecast = passes(&above) ? std::nullopt : forecast_after(i);
     const bool is_explained = highest_share(above) > 1 || ran_out_of_memory(above);
     if (forecast && (is_explained || (forecast->size > at(i) && forecast->size < at(i + 1))))
       return follow(*forecast, i, at(i + 1));
-    return ran_out_of_memory(above) ? split_evenly(at(i), at(i + 1)) : split_at_round_size(at(i), at(i + 1));
+    return ran_out_of_memory(above) || nearly_ran_out(above) ? split_evenly(at(i), at(i + 1))
+                                                             : split_at_round_size(at(i), at(i + 1));
   }
 
   Sizes sizes_;
@@ -217,6 +251,7 @@ class Search {
   std::vector<std::size_t> firsts_;   ///< for each, the first of its range
   std::optional<std::size_t> last_range_;
   std::size_t end_ = 0;  ///< of the trials that the ranges cover
+  bool is_over_ = false;
   bool is_patchy_ = false;
 };
 

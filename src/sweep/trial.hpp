@@ -18,14 +18,14 @@ namespace launchcheck {
 enum class Measure : char { kGridX, kGridY, kGridZ, kBlock, kBlockZ, kSmem, kOptIn, kCooperative, kDeviceMemory };
 
 constexpr std::string_view name_of(Measure measure) {
-  constexpr std::string_view kNames[] = {"grid.x",       "grid.y", "grid.z",           "block",      "block.z",
-                                         "dynamic_smem", "opt_in", "cooperative_grid", "peak_memory"};
+  constexpr std::string_view kNames[] = {"grid.x",       "grid.y", "grid.z",           "block", "block.z",
+                                         "dynamic_smem", "opt_in", "cooperative_grid", "memory"};
   return kNames[static_cast<int>(measure)];
 }
 
 /// The most that the launches of one kernel at one call site took of one limit.
 struct Use {
-  std::string site;  ///< empty for the device's memory
+  std::string site;  ///< for the device's memory, which count of it
   Measure measure = Measure::kGridX;
   std::int64_t needed = 0;
   std::int64_t limit = 0;
@@ -50,6 +50,9 @@ struct Failure {
 /// Which of this machine's limits ended a trial.
 enum class Cutoff : char { kNone, kTime, kHostMemory };
 
+/// The cause of a trial that fits only if the estimates of its memory hold.
+inline constexpr std::string_view kMemoryInDoubt = "memory in doubt";
+
 struct Trial {
   std::int64_t size = 0;
   Outcome outcome = Outcome::kPasses;
@@ -59,14 +62,16 @@ struct Trial {
   std::optional<Failure> failure;  ///< the first
   std::vector<Use> uses;
   bool had_no_work = false;  ///< it ended well, and launched nothing
+  /// The GPU was nearly full, and much of it with gaps between tensors. Those differ from one size to the next.
+  bool was_fragmented = false;
   Cutoff cutoff = Cutoff::kNone;
   std::int64_t milliseconds = 0;
   std::int64_t host_memory = 0;
   int strain = 0;  ///< the percentage that it took of its time or of its host memory, whichever is higher
   std::vector<std::string> warnings;
   std::string error;  ///< why the program cannot be run at all
-  LAUNCHCHECK_MEMBERS(size, outcome, reason, causes, failure, uses, had_no_work, cutoff, milliseconds, host_memory,
-                      strain, warnings, error)
+  LAUNCHCHECK_MEMBERS(size, outcome, reason, causes, failure, uses, had_no_work, was_fragmented, cutoff, milliseconds,
+                      host_memory, strain, warnings, error)
 };
 
 /// Unless the user allows more.

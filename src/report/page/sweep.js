@@ -9,7 +9,7 @@ const MEASURES = {
   dynamic_smem: "Dynamic shared memory, of the GPU's most",
   opt_in: "Dynamic shared memory, of the kernel's opt-in",
   cooperative_grid: "Cooperative blocks",
-  peak_memory: "Device memory",
+  memory: "Device memory",
 };
 const TONES = { passes: "good", fails: "bad", unknown: "caution" };
 const sizesOf = (range) => (range.from === range.to ? count(range.from) : `${count(range.from)} to ${count(range.to)}`);

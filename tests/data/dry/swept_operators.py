@@ -18,6 +18,7 @@ def attention_heads(size):
 
 def reflect_pad(size):
     functional.pad(zeros(size, 2, 4), (1, 1), mode="reflect").sum().backward()
+    assert torch.cuda.memory_allocated() == 0, "computing the values has kept a tensor"
 
 
 def max_pool3d(size):

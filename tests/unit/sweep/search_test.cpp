@@ -132,6 +132,31 @@ TEST(Search, FindsWhereMemoryRunsOutBehindACache) {
   expect_limit([](Size n) { return allocating(13'000'000'000 + n * 6'000'000); }, 11'166, 18);
 }
 
+TEST(Search, FindsBothEndsOfTheDoubtAboutMemory) {
+  const Swept swept = sweep([](Size n) {
+    const Size bytes = 2'000'000'000 + n * 60'000'000;
+    Trial trial = allocating(bytes);
+    const Use sure{"", Measure::kDeviceMemory, bytes, trial.uses[0].limit, trial.failure.has_value()};
+    trial.uses = {sure, {"at worst", sure.measure, bytes + bytes / 100, sure.limit, sure.is_capped}};
+    if (trial.failure || trial.uses[1].share() <= 1) return trial;
+    return Trial{.outcome = Outcome::kUnknown, .causes = {std::string(kMemoryInDoubt)}, .uses = trial.uses};
+  });
+  EXPECT_THAT(swept.ranges, ElementsAre("passes 1-1286", "unknown 1287-1300", StartsWith("fails 1301-")));
+  EXPECT_LE(swept.runs, 8U) << swept.order;
+}
+
+TEST(Search, FindsARoundSizeThatFragmentationFailsBelowTheLargest) {
+  const Swept swept = sweep([](Size n) {
+    const Size bytes = 13'000'000'000 + n * 5'900'000 + (n > 10'000 && n % 64 == 0 ? 1'700'000'000 : 0);
+    Trial trial = allocating(bytes);
+    trial.uses = {{"", Measure::kDeviceMemory, bytes, trial.uses[0].limit, trial.failure.has_value()}};
+    trial.was_fragmented = trial.uses[0].share() > 0.95;
+    return trial;
+  });
+  EXPECT_THAT(swept.ranges, ElementsAre("passes 1-11071", "fails 11072-11072"));
+  EXPECT_LE(swept.runs, 24U) << swept.order;
+}
+
 TEST(Search, GivesEachRejectionItsOwnRange) {
   const auto program = [](Size n) { return n < 5 ? rejected("small") : n > 1000 ? rejected("large") : launching({}); };
   EXPECT_THAT(sweep(program).ranges, ElementsAre("fails 1-4", "passes 5-1000", StartsWith("fails 1001-")));
