@@ -147,7 +147,7 @@ class Sweeper {
     const auto work = [&](std::size_t own_worker) {
       std::unique_lock held(lock_);
       while (taken < jobs.size() && interruption_ == 0 && error.empty()) {
-        const Job job = jobs[taken++];
+        const Job& job = jobs[taken++];
         GpuSweep& sweep = report_.gpus[job.gpu];
         const TrialRequest request{has_kept_workers_ ? 0 : job.gpu, with_size(plan_.command, job.size),
                                    patience_for(sweep), host_memory_ / static_cast<std::int64_t>(at_once)};

@@ -9,7 +9,6 @@
 #include <csignal>
 #include <fstream>
 #include <map>
-#include <ranges>
 
 #include "base/format.hpp"
 #include "base/glob.hpp"
@@ -47,15 +46,16 @@ std::int64_t memory_of(const std::set<pid_t>& processes, bool divides_shared_pag
 
 /// Python's exception, even where a launcher goes on to print its own; else the last line.
 std::string telling_line(std::string_view output) {
-  const auto lines = words(output, "\r\n");
-  for (std::string_view line : lines | std::views::reverse) {
+  auto lines = words(output, "\r\n");
+  std::reverse(lines.begin(), lines.end());
+  for (std::string_view line : lines) {
     if (line.starts_with("[rank") && contains(line, "]: ")) line.remove_prefix(line.find("]: ") + 3);
     const std::string kind(line.substr(0, line.find(':')));
     if (!contains(kind, " ") && any_glob_matches("*Error|*Exception", kind) && !kind.ends_with("ChildFailedError"))
       return std::string(trim(line));
   }
-  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](auto line) { return !trim(line).empty(); });
-  return last == lines.rend() ? "" : std::string(trim(*last));
+  const auto last = std::ranges::find_if(lines, [](auto line) { return !trim(line).empty(); });
+  return last == lines.end() ? "" : std::string(trim(*last));
 }
 
 }  // namespace
@@ -153,7 +153,7 @@ TrialEnding Watchdog::watch(const TrialRequest& limits, const std::stop_token& e
     } else if (ending.cutoff == Cutoff::kNone && ending.milliseconds > limits.most_milliseconds) {
       ending.cutoff = Cutoff::kTime;
       ending.excess =
-          formatted("it ran for over {} s (--timeout)", static_cast<double>(limits.most_milliseconds / 100) / 10);
+          formatted("it ran for over {:.1f} s (--timeout)", static_cast<double>(limits.most_milliseconds) / 1000);
     }
     if (is_abandoned || ending.cutoff != Cutoff::kNone) end_all_but(is_abandoned ? std::set<pid_t>() : spared);
   }
