@@ -125,6 +125,7 @@ GpuMemory memory_of(const Gpu& gpu) {
   if (products.empty()) products = {&unlisted};
 
   std::vector<GpuMemory> sizes;
+  sizes.reserve(products.size());
   for (const GpuModel* product : products) sizes.push_back(memory_of(*product));
   const auto size_of = [](const GpuMemory& each) {
     return std::pair(each.product->memory_mib.value_or(each.total / kMib), each.sm_count);
@@ -152,6 +153,7 @@ std::vector<const GpuModel*> products_that_hold(std::int64_t bytes, std::string_
     if (memory.total - memory.context - memory.doubt >= bytes) by_size.try_emplace(*product.memory_mib, &product);
   }
   std::vector<const GpuModel*> products;
+  products.reserve(by_size.size());
   for (const auto& [size, product] : by_size) products.push_back(product);
   return products;
 }
