@@ -7,7 +7,7 @@ namespace launchcheck {
 
 std::string RefusedCalls::describe(const protocol::RefusedCall& refused) {
   const CallRecord record = locator_.located({}, {.process = refused.process, .site = refused.site}, true);
-  const std::string what = refused.function.empty() ? "a launch" : formatted("`{}`", refused.function);
+  std::string what = refused.function.empty() ? "a launch" : formatted("`{}`", refused.function);
   const auto& place = record.python_location ? record.python_location : record.location;
   if (!place) return what;
   return place->line > 0 ? formatted("{} at {}:{}", what, place->file, place->line)

@@ -62,16 +62,21 @@ Work Device::kernel_work(Kernel* kernel, const Arguments& arguments) {
   return [this, kernel, outputs = std::move(outputs)] { run_kernel(*kernel->module, outputs); };
 }
 
-Status Device::launch(const void* handle, abi::KernelLaunch launch, const Arguments& arguments, Status refusal,
+Status Device::launch(const void* handle, const abi::KernelLaunch& launch, const Arguments& arguments, Status refusal,
                       bool chevrons) {
   Stream* const stream = streams.find(handle);
+  const Context* context = stream != nullptr && stream->context != nullptr ? stream->context : contexts.current();
+  // Only a green context needs the launch copied, which would cost every other a tenth of its time.
+  if (context != nullptr && launch.context_sms != context->sms) {
+    abi::KernelLaunch confined = launch;
+    confined.context_sms = context->sms;
+    return this->launch(handle, confined, arguments, refusal, chevrons);
+  }
   Kernel* const kernel = modules.find(launch.function);
   if (!refusal) refusal = streams.check(stream);
   if (!refusal && kernel != nullptr && arguments.each == nullptr && arguments.buffer.start == nullptr &&
       !modules.parameters(*kernel).empty())
     refusal = {kBadValue, "the kernel has parameters, and the launch gives it no arguments"};
-  if (const Context* context = stream != nullptr && stream->context != nullptr ? stream->context : contexts.current())
-    launch.context_sms = context->sms;
 
   if (stream != nullptr && stream->capture) {
     const std::shared_ptr<Capture> capture = stream->capture;

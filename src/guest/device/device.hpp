@@ -24,7 +24,7 @@ class Device {
 
   /// Has a launch judged and does its work, or adds it to the stream's capture. A launch is recorded even if the
   /// caller has a `refusal` for it, so that the report names it. `chevrons` says that it was written as `<<<>>>`.
-  Status launch(const void* handle, abi::KernelLaunch launch, const Arguments& arguments, Status refusal = kOk,
+  Status launch(const void* handle, const abi::KernelLaunch& launch, const Arguments& arguments, Status refusal = kOk,
                 bool chevrons = false);
   /// Stands for a library's kernels, which write `buffers`.
   Status run_unseen_kernels(const void* stream, std::vector<const void*> buffers);

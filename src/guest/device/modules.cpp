@@ -32,6 +32,7 @@ void Modules::unload(Module& module) {
   for (const Kernel& kernel : module.kernels) {
     if (find(kernel.host_function) == &kernel) kernels_.erase(kernel.host_function);
     kernels_.erase(&kernel);
+    last_found_ = {};
   }
   for (const auto& [name, variable] : std::exchange(module.variables, {}))
     memory_.release(*memory_.at(variable.memory));
@@ -42,8 +43,11 @@ void Modules::unload(Module& module) {
 }
 
 Kernel* Modules::find(const void* function) const {
+  if (function == last_found_.first) return last_found_.second;
   const auto found = kernels_.find(function);
-  return found != kernels_.end() ? found->second : nullptr;
+  if (found == kernels_.end()) return nullptr;
+  last_found_ = *found;
+  return found->second;
 }
 
 Status Modules::find(Kernel*& kernel, Module& module, std::string_view name) {

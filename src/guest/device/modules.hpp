@@ -108,8 +108,9 @@ class Modules {
   Judge& judge_;
   std::deque<Module> modules_;
   std::set<const Module*> loaded_;
-  std::unordered_map<const void*, Kernel*> kernels_;  ///< by host function and by handle
-  std::map<const void*, Variable> variables_;         ///< those that nvcc's code registered
+  std::unordered_map<const void*, Kernel*> kernels_;    ///< by host function and by handle
+  mutable std::pair<const void*, Kernel*> last_found_;  ///< for a loop of launches, as the table's division is slow
+  std::map<const void*, Variable> variables_;           ///< those that nvcc's code registered
 };
 
 inline Status no_such_kernel(const void* function) { return function == nullptr ? kNullKernel : kNotAKernel; }

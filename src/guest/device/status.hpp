@@ -6,7 +6,7 @@ namespace launchcheck::dry {
 
 /// Why the device refuses a call. Each front has its own error code for each.
 // clang-format off
-enum class Fault : std::uint8_t {
+enum class Fault : std::uint64_t {  // a whole word, so that copying a Status does not stall the processor
   kOk,
   // Starting.
   kNotStarted, kForked, kOldDriver, kNoGpu, kBadGpuNumber, kNoContext,

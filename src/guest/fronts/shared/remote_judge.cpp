@@ -191,7 +191,7 @@ class RemoteJudge final : public Judge {
     bool was_fetched = false;
   };
 
-  LaunchReply judge_call(CallKey key, Kernel* kernel, Status refusal, bool chevrons) {
+  LaunchReply judge_call(CallKey&& key, Kernel* kernel, Status refusal, bool chevrons) {
     key.through_driver = in_driver_call();
     if (refusal) key.error = calling_api->code_of(refusal.fault);
     if (kernel != nullptr) {
