@@ -55,6 +55,7 @@ class CallTable {
     for (auto index = hash_of(key) >> 40;; ++index) {
       Entry** bucket = &buckets_[index % kBuckets];
       Entry* entry = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
+      // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a key has no padding, as asserted above
       if (entry == nullptr || std::memcmp(&entry->key, &key, sizeof key) == 0) return {bucket, entry};
     }
   }

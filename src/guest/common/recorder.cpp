@@ -69,7 +69,7 @@ Launch launch_of(const abi::KernelLaunch& key, Launch attributes) {
 }
 
 protocol::Call call_of(const CallKey& key, const Stack& stack, const Launch& attributes) {
-  using enum CallKey::Kind;
+  using enum protocol::Call::Kind;
   const Launch launch = key.kind == kLaunch || key.kind == kGraphNode ? launch_of(key, attributes)
                         : key.kind == kOptIn                          ? Launch{.opt_in = key.opt_in}
                                                                       : Launch{};

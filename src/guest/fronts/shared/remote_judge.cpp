@@ -165,7 +165,7 @@ class RemoteJudge final : public Judge {
   }
 
   void report_reads(Contents::Reads reads, bool decides_shape = false) {
-    if (!std::exchange(has_read_, true)) access(protocol::kFirstReadPath, F_OK);
+    if (!std::exchange(has_read_, true)) std::ignore = access(protocol::kFirstReadPath, F_OK);
     if (!reads.uncomputed) return;
     if (protocol::Ledger* ledger = guest::joined_ledger()) protocol::bump(ledger->own_uncomputed_reads());
     const guest::Stack stack = own_stack();

@@ -43,8 +43,9 @@ Table::Table(const Api& api, void (*add_own)(Table&)) : is_driver_(api.is_driver
 void Table::add(const Emulated& function) { functions_.push_back(function); }
 
 const Emulated* Table::find(std::string_view name, int version) const {
-  for (const Emulated& each : std::ranges::equal_range(functions_, name, {}, &Emulated::name)) {
-    if (each.since <= version && version < each.before) return &each;
+  auto each = std::ranges::lower_bound(functions_, name, {}, &Emulated::name);
+  for (; each != functions_.end() && each->name == name; ++each) {
+    if (each->since <= version && version < each->before) return &*each;
   }
   return name.ends_with("_ptsz") || name.ends_with("_ptds") ? find(name.substr(0, name.size() - 5), version) : nullptr;
 }
