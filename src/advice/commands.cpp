@@ -17,7 +17,7 @@ std::string option_with(const std::string& option, const std::string& value) {
 }
 
 std::string installer_call(const Destination& into, const std::string& verb) {
-  if (into.installer == Installer::kConda) return "conda " + verb + option_with("--prefix", into.place);
+  if (into.installer == Installer::kConda) return into.conda + " " + verb + option_with("--prefix", into.place);
   if (into.installer == Installer::kUv) return "uv pip " + verb + option_with("--python", into.place);
   return (into.place.empty() ? "" : shell_word(into.place) + " -m ") + "pip " + verb;
 }
@@ -87,7 +87,7 @@ std::string project_command(const Installation& installation) {
 }  // namespace
 
 std::string command_for(const Installation& installation) {
-  if (installation.requirements.empty()) return {};
+  if (installation.requirements.empty() || installation.into.tool == ProjectTool::kUvCache) return {};
   // A project's tool keeps what has the locked version, however it was built.
   const bool keeps_release = installation.replaces && installation.index.empty();
   if (keeps_release && installation.into.tool == ProjectTool::kPixi && installation.build_variables.empty())

@@ -88,8 +88,13 @@ std::string preload_advice(const Fix& fix) {
 /// Where no command can make the change.
 std::string manifest_advice(const Installation& installation) {
   const ProjectTool tool = installation.into.tool;
-  if (installation.index.empty() || installation.into.installer == Installer::kConda) return {};
   const std::string wanted = list_in_words(installation.requirements);
+  if (tool == ProjectTool::kUvCache && !wanted.empty()) {
+    return formatted("; uv made this environment from `--with` or a script's header, so ask there for {}{}{}", wanted,
+                     installation.removals.empty() ? "" : " in place of " + list_in_words(installation.removals),
+                     installation.index.empty() ? "" : ", from the index " + installation.index);
+  }
+  if (installation.index.empty() || installation.into.installer == Installer::kConda) return {};
   if (tool == ProjectTool::kPixi)
     return formatted("; in pixi's manifest, ask for {} with `index = \"{}\"`", wanted, installation.index);
   if (tool != ProjectTool::kPdm) return {};
@@ -110,7 +115,7 @@ std::string installation_advice(const Fix& fix) {
                   ? formatted("install {}the build of {} for {}", driver, package, cuda)
                   : formatted("install {}{} {} for {}, the nearest release with a build that suits", driver, package,
                               installation.release, cuda)) +
-             manifest_advice(installation) + (fix.subject.empty() ? "" : ", and " + preload_advice(fix));
+             (fix.subject.empty() ? "" : ", and " + preload_advice(fix));
     case Remedy::kOtherPython:
       return formatted("no build of {} for this Python runs here; make an environment with Python {}, which has one",
                        package, installation.into.python.value().text());
@@ -251,7 +256,7 @@ std::string main_advice(const Fix& fix) {
     case Remedy::kLibraryPath:
       return formatted("put `{}` on `LD_LIBRARY_PATH`", fix.subject);
     default:
-      return installation_advice(fix);
+      return installation_advice(fix) + manifest_advice(fix.installation.value());
   }
   return {};
 }

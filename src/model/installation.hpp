@@ -11,7 +11,14 @@ namespace launchcheck {
 enum class Installer : char { kPip, kUv, kConda };
 
 /// A tool that puts an environment back as its lock file has it, and so undoes a bare install.
-enum class ProjectTool : char { kNone, kUv, kPoetry, kPdm, kPixi };
+enum class ProjectTool : char {
+  kNone,
+  kUv,
+  kPoetry,
+  kPdm,
+  kPixi,
+  kUvCache,  ///< an environment that uv made for `uv run --with`, uvx or a script
+};
 
 /// The Python environment that packages go into.
 struct Destination {
@@ -21,6 +28,7 @@ struct Destination {
   std::string project;  ///< its folder; empty if that is the current one, or not known
   std::optional<Version> python;
   bool is_windows = false;
+  std::string conda = "conda";  ///< or mamba, or micromamba: a machine often has only the one that made the prefix
 };
 
 /// A change to the packages of a Python environment.

@@ -82,6 +82,8 @@ Project project_of(const Environment& environment, const std::string& prefix) {
   Project project;
   if (const auto at = prefix.rfind("/.pixi/envs/"); at != prefix.npos) {
     project = {ProjectTool::kPixi, prefix.substr(0, at)};
+  } else if (any_glob_matches("archive-v[0-9]*|environments-v[0-9]*", name_in(parent_of(prefix)))) {
+    project.tool = ProjectTool::kUvCache;
   } else if (name_in(prefix) == ".venv") {
     for (const auto& [lock, tool] : {std::pair{"/pdm.lock", ProjectTool::kPdm},
                                      {"/poetry.lock", ProjectTool::kPoetry},
@@ -100,6 +102,17 @@ Project project_of(const Environment& environment, const std::string& prefix) {
   return project;
 }
 
+/// The program that last changed a conda prefix. Its history has a line such as `# cmd: /bin/mamba install cupy`.
+std::string conda_program_in(std::string_view history) {
+  constexpr std::string_view kCommand = "# cmd: ";
+  const auto at = history.rfind(kCommand);
+  if (at == history.npos) return "conda";
+  history.remove_prefix(at + kCommand.size());
+  const std::string_view path = history.substr(0, history.find_first_of(" \r\n"));
+  const std::string_view name = path.substr(path.find_last_of("/\\") + 1);
+  return name.starts_with("micromamba") ? "micromamba" : name.starts_with("mamba") ? "mamba" : "conda";
+}
+
 class RecordReader {
  public:
   explicit RecordReader(Environment& environment) : environment_(environment), tree_(*environment.tree) {}
@@ -107,6 +120,7 @@ class RecordReader {
   std::vector<Distribution> take() && {
     const std::string meta = environment_.prefix + "/conda-meta";
     const bool has_prefix = !environment_.prefix.empty() || environment_.kind == Environment::Kind::kImage;
+    if (has_prefix) attempt([&] { conda_ = conda_program_in(tree_.text(meta + "/history")); });
     for (const std::string& name : has_prefix ? tree_.names_in(meta) : std::vector<std::string>()) {
       if (name.ends_with(".json"))
         attempt([&] { add_conda(formatted("{}/{}", meta, name), environment_.prefix, false); });
@@ -144,7 +158,8 @@ class RecordReader {
             .tool = project.tool,
             .project = project.folder,
             .python = environment_.python,
-            .is_windows = environment_.is_windows};
+            .is_windows = environment_.is_windows,
+            .conda = conda_};
     // These two sign their records, and often keep the environment far from the project.
     if (installer.starts_with("poetry")) into.tool = ProjectTool::kPoetry;
     if (installer.starts_with("pdm")) into.tool = ProjectTool::kPdm;
@@ -256,6 +271,7 @@ class RecordReader {
 
   Environment& environment_;
   const FileTree& tree_;
+  std::string conda_ = "conda";
   std::vector<Distribution> found_;
   // Each of these maps to positions in found_.
   std::map<std::string, std::size_t> by_name_;

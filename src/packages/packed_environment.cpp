@@ -34,7 +34,8 @@ bool tells_of_packages(const CollectedFile& file) {
   return is_conda_part(file) ||
          any_glob_matches(
              "*-info/METADATA|*-info/PKG-INFO|*-info/RECORD|*-info/INSTALLER|*-info/direct_url.json|"
-             "*conda-meta/*.json|info/index.json|*version.py|*info.py|*_wheel.json|*pyvenv.cfg|*pyproject.toml|"
+             "*conda-meta/*.json|*conda-meta/history|info/"
+             "index.json|*version.py|*info.py|*_wheel.json|*pyvenv.cfg|*pyproject.toml|"
              "*pixi.toml|*-packages/__editable__*|etc/ld.so.conf*",
              path) ||
          (path.ends_with(".pth") && parent_of(path).ends_with("-packages"));

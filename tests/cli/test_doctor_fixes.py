@@ -125,6 +125,22 @@ def test_conda_and_pixi(fixes, tmp_path, prefix, site, driver, expected):
     assert command(fixes(torch("2.13.0"), prefix=prefix, site=site, driver=driver)) == expected
 
 
+@pytest.mark.parametrize(
+    ("caller", "program"),
+    [("micromamba", "micromamba"), ("/opt/conda/bin/mamba", "mamba"), ("/opt/mambaforge/bin/conda", "conda")],
+)
+def test_the_command_is_for_the_conda_that_made_the_environment(fixes, tmp_path, caller, program):
+    record = {"name": "pytorch", "version": "2.13.0", "files": list(installed(torch("2.13.0")))}
+    history = f"# cmd: conda create -n a\n+python\n# cmd: {caller} install /tmp/mamba\n"
+    write_tree(tmp_path / "env", {"conda-meta/pytorch.json": json.dumps(record), "conda-meta/history": history})
+    assert command(fixes(torch("2.13.0"))).startswith(f"{program} install")
+
+
+def test_an_environment_in_uvs_cache_is_changed_where_it_was_asked_for(fixes):
+    (fix,) = fixes(onnxruntime("1.32.0"), prefix="uv/archive-v0/h4pR")
+    assert "onnxruntime-gpu[cuda,cudnn]==1.32.0 in place of onnxruntime" in fix["message"] and "command" not in fix
+
+
 def test_flash_attn_is_built_and_not_downloaded(fixes, maker):
     packages = maker.torch("2.11.0", "13.0", "sm_75 sm_120"), maker.extension("flash-attn", 13, "sm_80 sm_90")
     variables = "FLASH_ATTENTION_FORCE_BUILD=TRUE FLASH_ATTN_CUDA_ARCHS=120 pip install"

@@ -164,7 +164,14 @@ def environments():
         docker_image(project, {"p/.wh.uv.lock": ""}, variables=variables),
         tarred(installed(torch)),
         tarred(installed(distribution("cupy-cuda13x", "14.0", cupy, "uv"))),
-        tarred({"conda-meta/j.json": record, "lib/libx.so": library, "l/site-packages/a.so": Link("/lib/libx.so")}),
+        tarred(
+            {
+                "conda-meta/j.json": record,
+                "conda-meta/history": "# cmd: /bin/mamba install jaxlib\n",
+                "lib/libx.so": library,
+                "l/site-packages/a.so": Link("/lib/libx.so"),
+            }
+        ),
     ]
 
 
