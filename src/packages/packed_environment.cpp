@@ -143,6 +143,7 @@ std::vector<Environment> environments_in(Archive archive) {
                           .is_active = true,
                           .image = in_context(archive.path, [&] { return facts_of_image(*tree, files); })};
   std::vector<Environment> found;
+  found.reserve(sites.size());
   for (const std::string& site : sites) found.push_back(environment_at(image, site));
   // A venv comes before the system's Python, and pip's folder before the system's own.
   std::ranges::stable_sort(found, std::greater(), [](const Environment& each) {
