@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import ctypes
 import functools
 import sys
+import time
 import traceback
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -124,7 +128,21 @@ def _wrap_new() -> None:
             libraries[space].impl(name, key, functools.partial(_kernel, name, original), True)
 
 
+def _wait_for_autograd() -> None:
+    """After a backward pass has failed, its thread still frees tensors. Those that we have seen need Python for that, and
+    would abort the process once Python has begun to end."""
+    for thread in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):
+            calm = 0 if (thread / "comm").read_text().startswith("pt_autograd") else 3
+            for _ in range(1000):
+                if calm == 3:
+                    break
+                time.sleep(0.001)
+                calm = calm + 1 if ") S " in (thread / "stat").read_text() else 0
+
+
 def wrap_all() -> None:
+    atexit.register(_wait_for_autograd)
     # torch.compile must not take our kernel for code of the program's.
     frames = torch._C._dynamo.eval_frame
     frames.set_code_exec_strategy(_kernel.__code__, frames._FrameExecStrategy(*[frames._FrameAction.SKIP] * 2))
