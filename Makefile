@@ -7,7 +7,7 @@
 #   make release        write the wheels, archives and the page to build/dist; PLATFORMS="web" picks some
 #   make release-test   test them, on an old system root, under emulation and in Chromium
 #   make test           run the tests; the first run installs PyTorch, Triton and CuPy for them (5 GB)
-#   make sanitize       run them under ASan and UBSan, and each fuzz target briefly
+#   make sanitize       run those of the parsers and judges under ASan and UBSan, and each fuzz target briefly
 #   make fuzz           run each fuzz target for ten minutes
 #   make package-test   build the last commit from scratch, by pip and by FetchContent
 #   make cluster-test   run dry under a Slurm that is started here, and under mpirun; needs root

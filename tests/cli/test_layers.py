@@ -25,7 +25,7 @@ def test_the_build_fails_on_an_include_from_above(tmp_path):
     ("file", "line", "complaint"),
     [
         ("model/rules/a.cpp", "#  include <cli/command.hpp>", "model/ may not use cli/"),
-        ("report/a.hpp", '#include "./toolkit/nvcc.hpp"', "report/ may not use toolkit/"),
+        ("report/a.hpp", '#include "./cli/command.hpp"', "report/ may not use cli/"),
         ("protocol/a.hpp", '#include "base/text.hpp"', "protocol/ may not use base/"),
         ("guest/dry/a.cpp", '#include "report/run.hpp"', "guest/dry/ may not use report/"),
         ("guest/device/a.cpp", '#include "guest/common/channel.hpp"', "guest/device/ may not use guest/common/"),

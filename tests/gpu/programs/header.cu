@@ -77,7 +77,7 @@ void compare(const char* name, void (*kernel)(float*), const launchcheck::Launch
     seen = cause_of(error.verdict()) + "," + std::to_string(error.code()) + "," + std::to_string(disagrees);
   }
   std::printf("%s,%ux%u,%ux%ux%u,%zu,%u,%d,%s,%d,%s,%d\n", name, config.grid.x, config.grid.y, config.block.x,
-              config.block.y, config.block.z, config.dynamic_smem, config.cluster.x, config.cooperative,
+              config.block.y, config.block.z, std::size_t{config.dynamic_smem}, config.cluster.x, config.cooperative,
               cause_of(predicted).c_str(), predicted.runtime_error.value_or(-1), seen.c_str(), cudaGetLastError());
 }
 
