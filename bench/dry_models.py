@@ -58,7 +58,9 @@ def main() -> int:
 
     fake = printed_seconds([*python, TRAIN, "fake"])
     step = printed_seconds([*dry, "--compute", "0", "--", *python, TRAIN, "dry"])
-    print(f"training step: {fake * 1000:.0f} ms on fake tensors, {step * 1000:.0f} ms dry: {step / fake:.2f}x (limit 1)")
+    print(
+        f"training step: {fake * 1000:.0f} ms on fake tensors, {step * 1000:.0f} ms dry: {step / fake:.2f}x (limit 1)"
+    )
     return int(whole > GENERATE_LIMIT * imports or memory > MEMORY_LIMIT_MB or step > fake)
 
 

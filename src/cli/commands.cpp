@@ -5,9 +5,9 @@ namespace launchcheck {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      check_command(),   list_command(),       occupancy_command(), gpus_command(), run_command(), sweep_command(),
-      doctor_command(),  compat_command(),     pressure_command(),  diff_command(), fit_command(),
-      explain_command(), completion_command(), manual_command(),
+      check_command(), list_command(),    occupancy_command(),  gpus_command(),     run_command(),
+      sweep_command(), doctor_command(),  compat_command(),     pressure_command(), diff_command(),
+      fit_command(),   explain_command(), completion_command(), manual_command(),
   };
   return all;
 }

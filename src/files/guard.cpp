@@ -130,9 +130,11 @@ FileGuard::FileGuard(const std::string& folder, FileRules rules)
   leave_launchcheck_behind({other_end.get(), changed_files_.get()});
   void* changed =
       mmap(nullptr, sizeof(protocol::ChangedFiles), PROT_READ | PROT_WRITE, MAP_SHARED, changed_files_.get(), 0);
-  [&]() noexcept {
+  try {
     Tracer(folder, std::move(rules), *static_cast<protocol::ChangedFiles*>(changed), other_end.get()).run();
-  }();
+  } catch (...) {
+    std::abort();  // this copy of launchcheck must not return into its caller
+  }
   _exit(0);
 }
 

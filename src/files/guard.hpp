@@ -40,7 +40,7 @@ class FileGuard {
 
   struct Settled {
     KeptBack kept;
-    std::string trouble;  ///< why the program may have failed by our doing
+    std::string trouble;    ///< why the program may have failed by our doing
     std::size_t state = 0;  ///< a hash of the program's changes outside the caches
     LAUNCHCHECK_MEMBERS(kept, trouble, state)
   };

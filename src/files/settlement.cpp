@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/format.hpp"
@@ -101,7 +102,7 @@ void Settlement::tidy() {
       unlink(overlay_.own_path(item.path).c_str());
     }
   });
-  for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) rmdir(folder->c_str());
+  std::for_each(folders.rbegin(), folders.rend(), [](const auto& folder) { rmdir(folder.c_str()); });
 }
 
 }  // namespace launchcheck

@@ -166,7 +166,7 @@ Filter path_filter() {
   filter.give_if_argument(SYS_prctl, 0, BPF_JEQ, PR_SET_DUMPABLE, SECCOMP_RET_ERRNO);
   filter.give_if_argument(SYS_newfstatat, 3, BPF_JEQ, protocol::kUnguardedCall, SECCOMP_RET_ALLOW, true);
   filter.give_if_argument(SYS_newfstatat, 3, BPF_JEQ, AT_EMPTY_PATH, SECCOMP_RET_ALLOW);  // glibc's fstat
-  for (const long request : {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR})
+  for (const long request : {long{FS_IOC_SETFLAGS}, long{FS_IOC_FSSETXATTR}})
     filter.give_if_argument(SYS_ioctl, 1, BPF_JEQ, request, SECCOMP_RET_TRACE);
   for (const FileCall& call : kFileCalls) {
     if (call.action < kWrite && call.number != SYS_fstat && call.number != SYS_ioctl)

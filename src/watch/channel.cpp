@@ -99,16 +99,16 @@ bool Channel::finish(Connection& connection, const Handler& handle) {
 }
 
 bool Channel::take_messages(const Handler& handle) {
-    bool moved = false;
-    for (const Descriptor& listener : listeners_) {
-      while (connections_.size() < kMostConnections) {
-        Descriptor socket(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-        if (!socket) break;
-        moved = true;
-        if (protocol::is_own_user(socket.get())) connections_.push_back({std::move(socket)});
-      }
+  bool moved = false;
+  for (const Descriptor& listener : listeners_) {
+    while (connections_.size() < kMostConnections) {
+      Descriptor socket(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+      if (!socket) break;
+      moved = true;
+      if (protocol::is_own_user(socket.get())) connections_.push_back({std::move(socket)});
     }
-    moved |= connections_.remove_if([&](Connection& connection) { return finish(connection, handle); }) > 0;
+  }
+  moved |= connections_.remove_if([&](Connection& connection) { return finish(connection, handle); }) > 0;
   return moved;
 }
 

@@ -141,12 +141,22 @@ def test_every_error_under_a_rule_is_named(launchcheck, launch, parts):
     [
         *[
             (name, "99999", "shared-memory")
-            for name in "dyn_shared dynsmem dynamic_shared_mem dynamic_smem_bytes sharedMemBytes smem_dynamic".split()
+            for name in [
+                "dyn_shared",
+                "dynsmem",
+                "dynamic_shared_mem",
+                "dynamic_smem_bytes",
+                "sharedMemBytes",
+                "smem_dynamic",
+            ]
         ],
         ("static_shared_memory", "99999", "shared-memory"),
         ("dynamic_smem_kb", "64", "shared-memory"),
         ("static_smem,smem", "0,99999", "shared-memory"),
-        *[(name, "2048", "block-size") for name in "block_size size_block threadsPerBlock block_threads blok".split()],
+        *[
+            (name, "2048", "block-size")
+            for name in ["block_size", "size_block", "threadsPerBlock", "block_threads", "blok"]
+        ],
         ("block_y,block_x", "64,32", "block-size"),
         ("gridDim.x,gridDim.y", "1,99999", "grid-size"),
         ("stack_size", "999999", "local-memory"),

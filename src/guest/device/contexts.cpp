@@ -61,7 +61,7 @@ bool Contexts::exists(const Context* context) const {
 }
 
 Status Contexts::enable_peer(int peer) {
-  if (check(peer) || peer == gpu_number()) return kBadGpuNumber;
+  if (const Status error = check(peer)) return error;
   if (!are_peers(gpu_number(), peer)) return kNoPeerAccess;
   return settings().peers.insert(peer).second ? kOk : kPeerEnabled;
 }

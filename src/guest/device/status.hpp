@@ -9,9 +9,9 @@ namespace launchcheck::dry {
 enum class Fault : std::uint64_t {  // a whole word, so that copying a Status does not stall the processor
   kOk,
   // Starting.
-  kNotStarted, kForked, kOldDriver, kNoGpu, kBadGpuNumber, kNoContext,
+  kNotStarted, kForked, kOldDriver, kNoGpu, kBadGpuNumber, kNoContext, kContextActive,
   // Arguments.
-  kBadValue, kBadHandle, kBadLimit, kMissing, kNoFile, kIllegalState,
+  kBadValue, kBadHandle, kBadLimit, kMissing, kNoFile, kIllegalState, kBadResourceType, kBadResourceSize,
   // Memory.
   kNoMemory, kBadPitch, kBadCopyKind, kBadSymbol, kAlreadyRegistered, kNotRegistered,
   kNoPeerAccess, kPeerEnabled, kPeerNotEnabled,

@@ -22,9 +22,9 @@ std::string reason_for(const Range& range) { return range.trials.empty() ? "not 
 std::string cause_in_brief(const Trial& trial) {
   if (!trial.failure) return trial.outcome == Outcome::kPasses ? "" : trial.reason;
   const Failure& failure = *trial.failure;
-  const std::string what = failure.rule == Rule::kDeviceMemory ? "out of memory"
-                           : failure.rule                      ? std::string(name_of(*failure.rule))
-                                                               : "a launch fails";
+  std::string what = failure.rule == Rule::kDeviceMemory ? "out of memory"
+                     : failure.rule                      ? std::string(name_of(*failure.rule))
+                                                         : "a launch fails";
   if (failure.line == 0) return what;
   return formatted("{}, at {}:{}", what, failure.file.substr(failure.file.rfind('/') + 1), failure.line);
 }

@@ -44,7 +44,7 @@ int main(int count, char** words) {
     void* pointer = nullptr;
     cublasHandle_t blas;
     cufftHandle plan;
-    if (step == "mib") cudaMalloc(&pointer, number() << 20);  // the plain allocation
+    if (step == "mib") cudaMalloc(&pointer, number() << 20);       // the plain allocation
     if (step == "more-mib") cudaMalloc(&pointer, number() << 20);  // the other allocation
     if (step == "all-but-mib") cudaMalloc(&pointer, free_bytes() - (number() << 20));
     if (step == "thousand")

@@ -1,5 +1,7 @@
 // A comment at a launch gives its findings on a T4: `ok`, `error:RULE` or `warning:RULE` for each verdict, and then
 // after `?` what depends on the input. `unjudged` marks a launch that has no verdict on its kernel.
+//
+// clang-format off
 
 #include <cstdio>
 #include <cstdlib>

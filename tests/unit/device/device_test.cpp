@@ -224,7 +224,7 @@ TEST_F(DeviceTest, OnlyAChildOfAStartedProcessIsRefused) {
 
 TEST_F(DeviceTest, PeerAccessIsEnabledOnceAndOneWay) {
   EXPECT_EQ(device.contexts.disable_peer(1), kPeerNotEnabled);
-  EXPECT_EQ(device.contexts.enable_peer(0), kBadGpuNumber);
+  EXPECT_EQ(device.contexts.enable_peer(0), kNoPeerAccess);
   EXPECT_EQ(device.contexts.enable_peer(1), kOk);
   EXPECT_EQ(device.contexts.enable_peer(1), kPeerEnabled);
   device.contexts.make_current(&device.contexts.primary(1));

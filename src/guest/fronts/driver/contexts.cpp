@@ -13,8 +13,9 @@ Status count_gpus(int* count) { return hand_back(count, contexts().count()); }
 Status device_of_number(int* gpu, int number) { return !is_gpu(number) ? kBadGpuNumber : hand_back(gpu, number); }
 
 Status device_name(char* name, int length, int gpu) {
-  if (name == nullptr || length <= 0) return kBadValue;
-  std::snprintf(name, static_cast<std::size_t>(length), "%s", emulated().name.c_str());
+  if (name == nullptr || length == 0) return kBadValue;
+  std::snprintf(name, std::min<std::size_t>(static_cast<unsigned>(length), emulated().name.size() + 1), "%s",
+                emulated().name.c_str());
   return check_gpu(gpu);
 }
 
@@ -25,9 +26,8 @@ Status device_memory(std::size_t* bytes, int gpu) {
 }
 
 Status device_capability(int* major, int* minor, int gpu) {
-  hand_back_if_asked(major, emulated().sm / 10);
-  hand_back_if_asked(minor, emulated().sm % 10);
-  return check_gpu(gpu);
+  if (const Status error = !is_gpu(gpu) ? kBadGpuNumber : hand_back(major, emulated().sm / 10)) return error;
+  return hand_back(minor, emulated().sm % 10);
 }
 
 Status retain_primary(Context** context, int gpu) {
@@ -38,7 +38,7 @@ Status retain_primary(Context** context, int gpu) {
 
 Status primary_state(int gpu, unsigned* flags, int* active) {
   if (const Status error = check_gpu(gpu)) return error;
-  hand_back_if_asked(flags, contexts().primary(gpu).flags);
+  if (const Status error = hand_back(flags, contexts().primary(gpu).flags)) return error;
   return hand_back(active, contexts().primary(gpu).active ? 1 : 0);
 }
 
@@ -47,6 +47,11 @@ Status set_primary_flags(int gpu, unsigned flags) {
   if (const Status error = check_context_flags(flags)) return error;
   contexts().primary(gpu).flags = flags;
   return kOk;
+}
+
+Status set_inactive_primary_flags(int gpu, unsigned flags) {
+  const bool is_active = is_gpu(gpu) && !check_context_flags(flags) && contexts().primary(gpu).active;
+  return is_active ? kContextActive : set_primary_flags(gpu, flags);
 }
 
 Status set_context(Context* context) {
@@ -175,6 +180,7 @@ Resource resource_of(unsigned sms) {
 }
 
 Status context_resource(const Context* context, Resource* resource, int type) {
+  if (type <= 0) return kBadResourceType;
   if (type != abi::SmResource::kType) return not_emulated("a device resource other than SMs");
   return hand_back(resource, resource_of(context != nullptr && context->sms != 0 ? context->sms : emulated().sm_count));
 }
@@ -183,9 +189,11 @@ Status device_resource(int gpu, Resource* resource, int type) {
   return !is_gpu(gpu) ? kBadGpuNumber : context_resource(nullptr, resource, type);
 }
 
-Status split_resource(Resource* parts, unsigned* count, const Resource* whole, Resource* rest, unsigned /*flags*/,
+Status split_resource(Resource* parts, unsigned* count, const Resource* whole, Resource* rest, unsigned flags,
                       unsigned least) {
-  if (count == nullptr || whole == nullptr || least > whole->sms) return kBadValue;
+  constexpr unsigned kKnownFlags = 3;
+  if (count == nullptr || whole == nullptr || flags > kKnownFlags) return kBadValue;
+  if (least > whole->sms) return kBadResourceSize;
   const Resource all = resource_of(whole->sms);
   const unsigned size =
       std::min(all.sms, std::max(all.smallest_part, (least + all.part_unit - 1) / all.part_unit * all.part_unit));
@@ -204,11 +212,13 @@ Status gather_resources(ResourceSet** set, const Resource* resources, unsigned c
   return kOk;
 }
 
-Status create_green_context(Context** context, const ResourceSet* set, int gpu) {
-  if (lasting_state<Handles<ResourceSet>>().find(set) == nullptr || context == nullptr) return kBadValue;
+Status create_green_context(Context** context, const ResourceSet* set, int gpu, unsigned flags) {
+  constexpr unsigned kDefaultStream = 1;
+  const bool is_set = set == nullptr || lasting_state<Handles<ResourceSet>>().find(set) != nullptr;
+  if (!is_set || context == nullptr || flags > kDefaultStream) return kBadValue;
   if (const Status error = check_gpu(gpu)) return error;
-  *context = contexts().created.add(
-      std::make_shared<Context>(Context{.gpu = gpu, .sms = static_cast<std::uint16_t>(set->sms)}));
+  *context = contexts().created.add(std::make_shared<Context>(
+      Context{.gpu = gpu, .sms = static_cast<std::uint16_t>(set != nullptr ? set->sms : emulated().sm_count)}));
   return kOk;
 }
 
@@ -240,15 +250,15 @@ void add_context_calls(Table& table) {
   table.driver<"cuDevicePrimaryCtxReset", reset_primary>();
   table.driver<"cuDevicePrimaryCtxReset_v2", reset_primary>();
   table.driver<"cuDevicePrimaryCtxGetState", primary_state>();
-  table.driver<"cuDevicePrimaryCtxSetFlags", set_primary_flags>();
+  table.driver<"cuDevicePrimaryCtxSetFlags", set_inactive_primary_flags>();
   table.driver<"cuDevicePrimaryCtxSetFlags_v2", set_primary_flags>();
   table.driver<"cuCtxCreate_v2", create_context>();
   table.driver<"cuCtxCreate_v3", create_context_v3, driver_since(11040)>();
   table.driver<"cuCtxCreate_v4", create_context_v4, driver_since(12050)>();
-  table.driver<"cuCtxDestroy_v2", destroy_context>();
+  table.driver<"cuCtxDestroy_v2", kRefusingZero<0, kBadValue, destroy_context>>();
   table.driver<"cuCtxSetCurrent", set_context>();
   table.driver<"cuCtxGetCurrent", get_context>();
-  table.driver<"cuCtxPushCurrent_v2", push_context>();
+  table.driver<"cuCtxPushCurrent_v2", kRefusingZero<0, kBadValue, push_context>>();
   table.driver<"cuCtxPopCurrent_v2", pop_context, kInContext>();
   table.driver<"cuCtxGetDevice", device_of_current_context>();
   table.driver<"cuCtxGetDevice_v2", device_of_context, driver_since(kCuda13)>();
@@ -257,13 +267,13 @@ void add_context_calls(Table& table) {
   table.driver<"cuCtxGetId", context_id>();
   table.driver<"cuCtxGetApiVersion", context_api_version>();
   table.driver<"cuCtxEnablePeerAccess", enable_peer_context, kInContext>();
-  table.driver<"cuCtxDisablePeerAccess", disable_peer_context, kInContext>();
+  table.driver<"cuCtxDisablePeerAccess", disable_peer_context, kInContext | kUnsafe>();
   table.driver<"cuStreamGetCtx", context_of_stream>();
   table.driver<"cuStreamGetCtx_v2", contexts_of_stream, driver_since(12050)>();
   table.driver<"cuModuleGetLoadingMode", loading_mode>();
   table.driver<"cuDeviceGetDevResource", device_resource>();
-  table.driver<"cuCtxGetDevResource", context_resource>();
-  table.driver<"cuGreenCtxGetDevResource", context_resource>();
+  table.driver<"cuCtxGetDevResource", kRefusingZero<0, kNoContext, context_resource>>();
+  table.driver<"cuGreenCtxGetDevResource", kRefusingZero<0, kNoContext, context_resource>>();
   table.driver<"cuDevSmResourceSplitByCount", split_resource>();
   table.driver<"cuDevResourceGenerateDesc", gather_resources>();
   table.driver<"cuGreenCtxCreate", create_green_context>();

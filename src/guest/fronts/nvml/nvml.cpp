@@ -72,7 +72,8 @@ int nvml_uuid(NvmlDevice handle, char* out, unsigned length) {
 }
 
 int nvml_by_uuid(const char* uuid, NvmlDevice* handle) {
-  for (int gpu = 0; uuid != nullptr && gpu < emulated().count; ++gpu) {
+  if (uuid == nullptr) return kNvmlBadArgument;
+  for (int gpu = 0; gpu < emulated().count; ++gpu) {
     if (uuid_text(gpu) == uuid) return nvml_by_index(static_cast<unsigned>(gpu), handle);
   }
   return kNvmlNotFound;
@@ -85,7 +86,7 @@ int nvml_by_bus(const char* bus, NvmlDevice* handle) {
 }
 
 int nvml_capability(NvmlDevice handle, int* major, int* minor) {
-  hand_back_if_asked(major, emulated().sm / 10);
+  if (const int error = nvml_answer(major, emulated().sm / 10, handle)) return error;
   return nvml_answer(minor, emulated().sm % 10, handle);
 }
 
@@ -103,7 +104,9 @@ int nvml_memory_v2(NvmlDevice handle, std::array<std::uint64_t, 5>* memory) {
   return nvml_answer(memory, {memory->front(), plain[0], 0, plain[1], plain[2]});
 }
 
-int nvml_no_processes(NvmlDevice handle, unsigned* count) { return nvml_answer(count, 0, handle); }
+int nvml_no_processes(NvmlDevice handle, unsigned* count, const void* processes) {
+  return count != nullptr && *count > 0 && processes == nullptr ? kNvmlBadArgument : nvml_answer(count, 0, handle);
+}
 
 int nvml_idle(NvmlDevice handle, std::array<unsigned, 2>* percentages) { return nvml_answer(percentages, {}, handle); }
 

@@ -91,7 +91,6 @@ Status get_device_flags(unsigned* flags) {
 Status init_device(int gpu, unsigned device_flags, unsigned flags) {
   constexpr unsigned kFlagsAreValid = 1;
   if (const Status error = check_gpu(gpu)) return error;
-  if (flags > kFlagsAreValid) return kBadValue;
   return flags == kFlagsAreValid ? set_device_flags(device_flags) : kOk;
 }
 
@@ -117,7 +116,7 @@ void add_runtime_device_calls(Table& table) {
   table.runtime<"cudaChooseDevice", choose_device>();
   table.runtime<"cudaSetValidDevices", set_valid_devices>();
   table.runtime<"cudaDeviceEnablePeerAccess", enable_peer>();
-  table.runtime<"cudaDeviceDisablePeerAccess", disable_peer>();
+  table.runtime<"cudaDeviceDisablePeerAccess", disable_peer, kUnsafe>();
   table.runtime<"cudaInitDevice", init_device>();
   table.runtime<"cudaSetDeviceFlags", set_device_flags>();
   table.runtime<"cudaGetDeviceFlags", get_device_flags>();

@@ -29,7 +29,7 @@ Status can_access_peer(int* can, int gpu, int peer) {
 }
 
 Status get_link_attribute(int* value, int /*attribute*/, int gpu, int peer) {
-  return gpu == peer ? kBadGpuNumber : can_access_peer(value, gpu, peer);
+  return value == nullptr ? kBadValue : gpu == peer ? kBadGpuNumber : can_access_peer(value, gpu, peer);
 }
 
 Status get_priority_range(int* least, int* greatest) {
@@ -128,7 +128,7 @@ Status reset_device() {
 Status give_entry_point(const char* name, void** function, int version, std::uint64_t flags, int* result) {
   constexpr std::uint64_t kPerThreadStream = 2;
   if (name == nullptr || function == nullptr || flags > kPerThreadStream) return kBadValue;
-  *function = find_driver_function(name, version, flags == kPerThreadStream);
+  *function = find_driver_function(name, version < 0 ? INT_MAX : version, flags == kPerThreadStream);
   hand_back_if_asked(result, *function != nullptr ? 0 : 1);
   return kOk;
 }
@@ -140,15 +140,15 @@ void add_device_calls(Table& table) {
   table.both<"cudaDeviceCanAccessPeer", "cuDeviceCanAccessPeer", can_access_peer>();
   table.both<"cudaDeviceGetP2PAttribute", "cuDeviceGetP2PAttribute", get_link_attribute>();
   table.both<"cudaDeviceGetStreamPriorityRange", "cuCtxGetStreamPriorityRange", get_priority_range, kInContext>();
-  table.both<"cudaProfilerStart", "cuProfilerStart", do_nothing, kInContext>();
-  table.both<"cudaProfilerStop", "cuProfilerStop", do_nothing, kInContext>();
+  table.both<"cudaProfilerStart", "cuProfilerStart", do_nothing, kInContext | kUnsafe>();
+  table.both<"cudaProfilerStop", "cuProfilerStop", do_nothing, kInContext | kUnsafe>();
   table.both<"cudaCtxResetPersistingL2Cache", "cuCtxResetPersistingL2Cache", do_nothing, kInContext>();
   table.both<"cudaDeviceGetLimit", "cuCtxGetLimit", get_limit, kInContext>();
   table.both<"cudaDeviceSetLimit", "cuCtxSetLimit", set_limit, kInContext | kUnsafe>();
   table.both<"cudaDeviceGetCacheConfig", "cuCtxGetCacheConfig", get_cache_config, kInContext>();
-  table.both<"cudaDeviceSetCacheConfig", "cuCtxSetCacheConfig", set_cache_config, kInContext>();
+  table.both<"cudaDeviceSetCacheConfig", "cuCtxSetCacheConfig", set_cache_config, kInContext | kUnsafe>();
   table.both<"cudaDeviceGetSharedMemConfig", "cuCtxGetSharedMemConfig", get_bank_config, kInContext>();
-  table.both<"cudaDeviceSetSharedMemConfig", "cuCtxSetSharedMemConfig", set_bank_config, kInContext>();
+  table.both<"cudaDeviceSetSharedMemConfig", "cuCtxSetSharedMemConfig", set_bank_config, kInContext | kUnsafe>();
   // The old names, which CUDA 13 dropped.
   table.runtime<"cudaThreadGetLimit", get_limit>();
   table.runtime<"cudaThreadSetLimit", set_limit, kUnsafe>();

@@ -1,5 +1,5 @@
 // Every function that a dry run emulates and CUDA 13.0 has, with good and bad arguments. calls.cuh explains the output,
-// and ../../hopper/calls.txt is what an H100 printed for all groups but `devices` and `nvml`.
+// and ../../hopper/calls.txt is what an H100 printed.
 // Usage: calls [GROUP [driver]]
 
 #include <cublas_v2.h>
@@ -109,14 +109,15 @@ static void devices() {
   ALL("/LogsRegisterCallback", nothing, nullptr, &p);
   ALL("/LogsUnregisterCallback", p);
   ALL("/LogsCurrent", &n, 0);
-  ALL("/LogsDumpToMemory", nullptr, room, &(size = 64), 0);
+  ONE("/LogsDumpToMemory", nullptr, room, &(size = 64), 0);
+  ALL("/LogsDumpToMemory", nullptr, room, &(size = 25600), 0);
 
-  CUdevResource whole, part;
+  CUdevResource whole, part[32];
   unsigned parts = 1;
   ALL("/DeviceGetDevResource", 0, &whole, 1);
   ALL("/CtxGetDevResource", current_context(), &whole, 1);
-  ALL("/DevSmResourceSplitByCount", &part, &parts, &whole, nullptr, 0, 8);
-  ALL("/DevResourceGenerateDesc", &p, &part, 1UL);
+  ALL("/DevSmResourceSplitByCount", part, &parts, &whole, nullptr, 0, 8);
+  ALL("/DevResourceGenerateDesc", &p, part, 1UL);
   ALL("/GreenCtxCreate", &q, p, 0, 1);
   ALL("/GreenCtxGetDevResource", q, &whole, 1);
   ALL("/CtxFromGreenCtx", &p, q);
