@@ -18,7 +18,8 @@ struct Context {
   int gpu = 0;
   unsigned flags = 0;
   bool active = false;
-  std::uint16_t sms = 0;  ///< of a green context; else 0
+  std::uint16_t sms = 0;   ///< of a green context; else 0
+  int green_contexts = 0;  ///< that rest on this primary one
 };
 
 /// What a program may set on a GPU, and then reads back.

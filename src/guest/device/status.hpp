@@ -9,7 +9,7 @@ namespace launchcheck::dry {
 enum class Fault : std::uint64_t {  // a whole word, so that copying a Status does not stall the processor
   kOk,
   // Starting.
-  kNotStarted, kForked, kOldDriver, kNoGpu, kBadGpuNumber, kNoContext, kContextActive,
+  kNotStarted, kForked, kOldDriver, kNoGpu, kBadGpuNumber, kNoContext, kContextActive, kNotPermitted,
   // Arguments.
   kBadValue, kBadHandle, kBadLimit, kMissing, kNoFile, kIllegalState, kBadResourceType, kBadResourceSize,
   // Memory.

@@ -139,7 +139,10 @@ Status green_context_of(void* stream, Context** green) {
 }
 
 Status release_primary(int gpu) { return check_gpu(gpu); }
-Status reset_primary(int gpu) { return on_gpu(gpu, reset_device); }
+
+Status reset_primary(int gpu) {
+  return is_gpu(gpu) && contexts().primary(gpu).green_contexts > 0 ? kNotPermitted : on_gpu(gpu, reset_device);
+}
 
 Status enable_peer_context(const Context* peer, unsigned flags) {
   if (!contexts().exists(peer)) return kNoContext;
@@ -226,6 +229,12 @@ Status check_green_context(const Context* green) {
   return contexts().created.find(green) != nullptr ? kOk : kNoContext;
 }
 
+Status destroy_green_context(const Context* green) {
+  if (const Status error = check_green_context(green)) return error;
+  --contexts().primary(green->gpu).green_contexts;
+  return kOk;
+}
+
 Status as_context(Context** context, Context* green) {
   return check_green_context(green) ? kNoContext : hand_back(context, green);
 }
@@ -277,7 +286,7 @@ void add_context_calls(Table& table) {
   table.driver<"cuDevSmResourceSplitByCount", split_resource>();
   table.driver<"cuDevResourceGenerateDesc", gather_resources>();
   table.driver<"cuGreenCtxCreate", create_green_context>();
-  table.driver<"cuGreenCtxDestroy", check_green_context>();
+  table.driver<"cuGreenCtxDestroy", destroy_green_context>();
   table.driver<"cuCtxFromGreenCtx", as_context>();
   table.driver<"cuGreenCtxStreamCreate", create_green_stream>();
   table.driver<"cuStreamGetGreenCtx", green_context_of>();

@@ -75,7 +75,11 @@ Status register_logger(const void* function, const void* /*data*/, void** handle
 
 Status unregister_logger(const void* handle) { return handle != nullptr ? kOk : kBadValue; }
 Status log_position(unsigned* position) { return hand_back(position, 0); }
-Status dump_log(const void* /*position*/, const char* /*buffer*/, std::size_t* bytes) { return hand_back(bytes, 0); }
+
+Status dump_log(const void* /*position*/, const char* buffer, std::size_t* bytes) {
+  constexpr std::size_t kEntryBytes = 256;  // the log has 100 entries in 25,600 bytes
+  return buffer == nullptr || bytes == nullptr || *bytes < kEntryBytes ? kBadValue : hand_back(bytes, 0);
+}
 
 void add_driver_calls(Table& table) {
   for (const auto add_area : {add_context_calls, add_module_calls, add_driver_launch_calls, add_driver_memory_calls,

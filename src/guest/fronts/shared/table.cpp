@@ -13,7 +13,7 @@ int shared_code(Fault fault) {
       {kNotEmulated, 801}, {kForbiddenInCapture, 900}, {kCaptureBroken, 901}, {kCaptureMerge, 902},
       {kCaptureUnmatched, 903}, {kCaptureUnjoined, 904}, {kCaptureIsolation, 905}, {kCaptureImplicit, 906},
       {kCapturedEvent, 907}, {kCaptureWrongThread, 908}, {kGraphChanged, 910}, {kBadCluster, 912},
-      {kContextActive, 708}, {kBadResourceType, 914}, {kBadResourceSize, 915}, {kUnanswered, 999}};
+      {kContextActive, 708}, {kNotPermitted, 800}, {kBadResourceType, 914}, {kBadResourceSize, 915}, {kUnanswered, 999}};
   // clang-format on
   const auto* found = std::ranges::find(kCodes, fault, &std::pair<Fault, int>::first);
   return found != std::end(kCodes) ? found->second : -1;
