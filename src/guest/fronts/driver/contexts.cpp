@@ -220,6 +220,7 @@ Status create_green_context(Context** context, const ResourceSet* set, int gpu, 
   const bool is_set = set == nullptr || lasting_state<Handles<ResourceSet>>().find(set) != nullptr;
   if (!is_set || context == nullptr || flags > kDefaultStream) return kBadValue;
   if (const Status error = check_gpu(gpu)) return error;
+  ++contexts().primary(gpu).green_contexts;
   *context = contexts().created.add(std::make_shared<Context>(
       Context{.gpu = gpu, .sms = static_cast<std::uint16_t>(set != nullptr ? set->sms : emulated().sm_count)}));
   return kOk;
