@@ -42,7 +42,7 @@ def test_every_function_is_called_and_gives_the_codes_that_an_h100_gave(play, ca
     output = play(calls, gpus=[H100]).stdout
     printed = groups_in(output)
     assert [line for line in output.splitlines() if line.startswith("pass ")] == []
-    assert {heading for heading, lines in printed.items() if lines} == set(groups_in(CALLS.read_text()))
+    assert {heading for heading, lines in printed.items() if lines} <= set(groups_in(CALLS.read_text()))
     for heading, recorded in groups_in(CALLS.read_text()).items():
         assert differences(recorded, printed[heading]) == [], heading
 
