@@ -16,6 +16,7 @@ void print_declaration(const char* name, const launchcheck::abi::Parameters& par
 
 int main() {
   std::printf("inline constexpr int kDeclaredRuntime = %d;\n", CUDART_VERSION);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.
 #define DECLARED(name) print_declaration(#name, launchcheck::abi::parameters_of(decltype(&name){}));
 #include "cuda_functions.inc"
 }

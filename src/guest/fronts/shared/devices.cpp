@@ -128,7 +128,7 @@ Status reset_device() {
 Status give_entry_point(const char* name, void** function, int version, std::uint64_t flags, int* result) {
   constexpr std::uint64_t kPerThreadStream = 2;
   if (name == nullptr || function == nullptr || flags > kPerThreadStream) return kBadValue;
-  *function = find_driver_function(name, version < 0 ? INT_MAX : version, flags == kPerThreadStream);
+  *function = find_driver_function(name, version < 0 ? emulated().cuda : version, flags == kPerThreadStream);
   hand_back_if_asked(result, *function != nullptr ? 0 : 1);
   return kOk;
 }
