@@ -32,14 +32,16 @@ std::optional<std::int64_t> figure_in(std::string_view text, std::string_view na
   return rest.empty() ? std::nullopt : to_count(rest.front());
 }
 
-/// Forked processes share pages, which only the slow count divides among them.
+/// Forked processes share pages, which only the slow count divides among them. Page tables count too: reading a huge,
+/// untouched tensor costs nothing else.
 std::int64_t memory_of(const std::set<pid_t>& processes, bool divides_shared_pages) {
   std::int64_t kibibytes = 0;
   for (const pid_t process : processes) {
     const std::string whole = kernel_file(formatted("/proc/{}/status", process));
     const std::string parts = divides_shared_pages ? kernel_file(formatted("/proc/{}/smaps_rollup", process)) : "";
     kibibytes += figure_in(parts, "Pss_Anon:").value_or(figure_in(whole, "RssAnon:").value_or(0)) +
-                 figure_in(parts, "Pss_Shmem:").value_or(figure_in(whole, "RssShmem:").value_or(0));
+                 figure_in(parts, "Pss_Shmem:").value_or(figure_in(whole, "RssShmem:").value_or(0)) +
+                 figure_in(whole, "VmPTE:").value_or(0);
   }
   return kibibytes << 10;
 }

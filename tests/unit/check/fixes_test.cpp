@@ -88,9 +88,11 @@ TEST(Fixes, EachClearsItsFindingAndAddsNone) {
       }
     }
   }
-  EXPECT_EQ(fixed.size(), std::size(kRuleNames) - 11)
-      << "all but `unchecked`, `device-memory`, `compiled-out`, `device-launch`, the five about packages, and "
-         "`explain`'s two";
+  for (std::size_t index = 0; index < std::size(kRuleNames); ++index) {
+    const auto rule = static_cast<Rule>(index);
+    const bool about_the_launch = topic_of(rule) == Topic::kLaunch || topic_of(rule) == Topic::kCode;
+    EXPECT_EQ(fixed.contains(rule), about_the_launch) << name_of(rule);
+  }
 }
 
 TEST(Fixes, ASmallerBlockKeepsItsRowsAndWholeWarps) {
