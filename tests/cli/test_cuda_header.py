@@ -30,8 +30,8 @@ def program(build_once, rules):
 
 @pytest.fixture
 def play(launchcheck, program, tmp_path):
-    return lambda gpu, scenario: launchcheck(
-        "run", "--dry", "--gpu", gpu, "--output", tmp_path / "report", "--", program, scenario
+    return lambda gpu, scenario, status=None: launchcheck(
+        "run", "--dry", "--gpu", gpu, "--output", tmp_path / "report", "--", program, scenario, status=status
     )
 
 
@@ -52,11 +52,15 @@ def test_a_failure_is_reported_at_the_callers_line(play, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "output"),
-    [("waiting", "fits 1, error 701\n"), ("capture", "fails 1, error 0\n"), ("threads", "registers\n" * 8)],
+    ("scenario", "output", "status"),
+    [
+        ("waiting", "fits 1, error 701\n", 1),
+        ("capture", "fails 1, error 0\n", 0),
+        ("threads", "registers\n" * 8, 2),  # it only asks, and launches nothing
+    ],
 )
-def test_asking_disturbs_nothing(play, scenario, output):
-    assert play("H200", scenario).stdout == output
+def test_asking_disturbs_nothing(play, scenario, output, status):
+    assert play("H200", scenario, status).stdout == output
 
 
 def test_a_gpu_without_code_gets_the_flags_to_build_with(play):

@@ -222,6 +222,7 @@ def json_words(launchcheck, build_once):
         ["explain", "an illegal memory access was encountered"],
         ["run", "--output", "-", "--", *replaying(DATA / "recordings" / "cupy.jsonl")],
         ["run", "--dry", "--gpu", "T4", "--output", "-", "--", "true"],
+        ["sweep", "--gpu", "T4", "--to", "1", "--", "true", "{}"],
     ]
     return words_in([launchcheck.json(*call, status=...) for call in calls])
 

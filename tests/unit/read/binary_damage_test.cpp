@@ -69,7 +69,7 @@ TEST(BinaryDamage, OtherFilesAreNamedForWhatTheyAre) {
   const std::pair<std::string, std::string> cases[] = {
       {"", "x: is empty"},
       {"MZ\x90\0\3\0\0\0"s, "x: is a Windows program"},
-      {"\x1F\x8B\x08\0\0\0\0\0"s, "x: truncated or damaged"},
+      {"\x1F\x8B\x08\0\0\0\0\0"s, "x: damaged: truncated gzip"},
       {"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1"s, "x: is not an executable"},
       {"dear diary\n", "x: is text, but"},
       {"!<arch>\n", "x: holds no CUDA device code"},

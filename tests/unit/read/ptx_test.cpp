@@ -34,6 +34,7 @@ TEST(Ptx, ReadsDirectivesAndIsNotFooledByComments) {
   ASSERT_EQ(kernels.size(), 2U);
   EXPECT_EQ(kernels[0].symbol, "full");
   EXPECT_TRUE((kernels[0].resources == Resources{.params = 56,
+                                                 .empty_body = true,
                                                  .launch_bounds = 512,
                                                  .reg_cap = 40,
                                                  .required_cluster = Dim3{2, 2},

@@ -78,7 +78,9 @@ Status log_position(unsigned* position) { return hand_back(position, 0); }
 
 Status dump_log(const void* /*position*/, const char* buffer, std::size_t* bytes) {
   constexpr std::size_t kEntryBytes = 256;  // the log has 100 entries in 25,600 bytes
-  return buffer == nullptr || bytes == nullptr || *bytes < kEntryBytes ? kBadValue : hand_back(bytes, 0);
+  if (buffer == nullptr || bytes == nullptr) return kBadValue;
+  // The driver takes the size that it gave back last time, and ours is 0, as our log stays empty.
+  return *bytes != 0 && *bytes < kEntryBytes ? kBadValue : hand_back(bytes, 0);
 }
 
 void add_driver_calls(Table& table) {
