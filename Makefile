@@ -70,7 +70,7 @@ release:
 	@for platform in $(PLATFORMS); do JOBS=$(JOBS) release/build $(BUILD) $$platform || exit; done
 	@cd $(BUILD)/dist && sha256sum launchcheck* | tee SHA256SUMS
 
-release-test: release all tools
+release-test: release all frameworks
 	@scripts/install-packages emulate
 	@. .tools/cuda.env && LAUNCHCHECK=$(PROGRAM) DIST=$(BUILD)/dist .tools/venv/bin/python -m pytest tests/release
 	@.tools/venv/bin/python bench/page.py $(BUILD)/dist/launchcheck.html
