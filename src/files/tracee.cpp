@@ -1,6 +1,7 @@
 #include "files/tracee.hpp"
 
 #include <elf.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <climits>
 #include <csignal>
 #include <utility>
@@ -22,8 +24,13 @@ namespace {
 constexpr std::size_t kScratchBytes = 4 * PATH_MAX;
 
 std::optional<Tracing::Event> wait_for_any_thread() {
+  // Stops come in bursts, and on a virtual machine waking an idle core takes longer than the gap between two of them.
+  const auto end_of_burst = std::chrono::steady_clock::now() + std::chrono::microseconds(150);
   Tracing::Event event{};
-  event.thread = TEMP_FAILURE_RETRY(waitpid(-1, &event.status, __WALL));
+  while (event.thread == 0) {
+    const bool polls = std::chrono::steady_clock::now() < end_of_burst && sched_yield() == 0;
+    event.thread = TEMP_FAILURE_RETRY(waitpid(-1, &event.status, __WALL | (polls ? WNOHANG : 0)));
+  }
   return event.thread > 0 ? std::optional(event) : std::nullopt;
 }
 
