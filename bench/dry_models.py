@@ -25,11 +25,11 @@ from torch._subclasses import FakeTensorMode
 from transformers import GPT2Config, GPT2LMHeadModel
 
 is_fake = sys.argv[1] == "fake"
-# With no GPU, autograd refuses fake tensors on "cuda".
-with FakeTensorMode() if is_fake else contextlib.nullcontext(), torch.device("cpu" if is_fake else "cuda"):
-    model = GPT2LMHeadModel(GPT2Config())
-    optimizer = torch.optim.AdamW(model.parameters(), foreach=True)
-    tokens, times = torch.randint(50257, (8, 1024)), []
+with FakeTensorMode() if is_fake else contextlib.nullcontext():
+    # With no GPU, autograd refuses fake tensors on "cuda".
+    with torch.device("cpu" if is_fake else "cuda"):
+        model, tokens = GPT2LMHeadModel(GPT2Config()), torch.randint(50257, (8, 1024))
+    optimizer, times = torch.optim.AdamW(model.parameters(), foreach=True), []
     for _ in range(5):
         start = time.perf_counter()
         model(tokens, labels=tokens).loss.backward()
