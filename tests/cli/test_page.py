@@ -143,6 +143,16 @@ def test_run(show, nvcc, tmp_path):
     assert "✗ fails: block-size" in text
 
 
+def test_only_a_launch_given_by_numbers_is_a_described_kernel(show, nvcc, tmp_path):
+    (tmp_path / "app.cu").write_text("int main() { void* p; cudaMalloc(&p, 70ull << 30); }\n")
+    nvcc("-cudart=shared", tmp_path / "app.cu", "-o", tmp_path / "app")
+    allocation = show("run", "--dry", "--gpu", "T4", "--", tmp_path / "app").inner_text("main")
+    assert "A CUDA call on Tesla T4" in allocation
+    assert "The kernel described" not in allocation
+    numbers = show("check", "--gpu", "T4", "--regs", 32, "--block", 2048).inner_text("main")
+    assert "The kernel described on Tesla T4" in numbers
+
+
 def test_a_page_that_is_cut_says_so_first(show, tmp_path):
     log = build_log(tmp_path / "build.log", {f"{'k' * 1000}{index}": 32 for index in range(3000)} | {"hungry": 128})
     page = show("check", log, "--gpu", "T4", "--block", 1024)

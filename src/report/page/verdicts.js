@@ -4,7 +4,8 @@ const fails = (verdict) => verdict.launches === false;
 const isUnknown = (verdict) => verdict.launches === null;
 const warns = (verdict) => verdict.findings?.some((finding) => finding.severity === "warning");
 const causeOf = (verdict) => verdict.findings?.find((finding) => finding.severity === "error")?.rule;
-const subjectOf = (verdict) => verdict.kernel ?? "The kernel described";
+/** A run also judges calls that have no kernel, such as an allocation. Only its verdicts have a count. */
+const subjectOf = (verdict) => verdict.kernel ?? (verdict.count ? "A CUDA call" : "The kernel described");
 /** Failures first, then unknown verdicts, then by occupancy. */
 const rankOf = (verdict) => (fails(verdict) ? -2 : isUnknown(verdict) ? -1 : (verdict.occupancy ?? 1));
 
