@@ -102,4 +102,8 @@ std::optional<std::string> advice_on(std::string_view subject, const Asker& aske
   }
 }
 
+std::string advice_on(std::string_view subject, const Values& values) {
+  return advice_on(subject, asker_named("cuda"), values).value();
+}
+
 }  // namespace launchcheck

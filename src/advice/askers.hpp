@@ -37,5 +37,7 @@ std::optional<std::string> filled(std::string_view text, const Values& values);
 
 /// The asker's first text on a subject that can be filled, else that of the one whom they are like.
 std::optional<std::string> advice_on(std::string_view subject, const Asker& asker, const Values& values);
+/// For someone who writes CUDA C++, on a subject that the table is known to have.
+std::string advice_on(std::string_view subject, const Values& values = {});
 
 }  // namespace launchcheck

@@ -135,18 +135,19 @@ bool word_fix(const Asker& asker, const Verdict& verdict, const Finding& finding
 
 }  // namespace
 
-void address_to(const Asker& asker, Verdict& verdict) {
+Verdict addressed_to(const Asker& asker, Verdict verdict, Fixes fixes) {
   verdict.is_for_author = asker.writes_cuda();
-  if (!verdict.scenario.gpu) return;
+  if (!verdict.scenario.gpu) return verdict;
   for (Finding& finding : verdict.findings) {
     std::vector<Fix> kept;
     for (Fix& fix : finding.fixes) {
-      if (!word_fix(asker, verdict, finding, fix)) continue;
+      if (fixes == Fixes::kWithout || !word_fix(asker, verdict, finding, fix)) continue;
       if (fix.sentence.empty() || std::ranges::count(kept, fix.sentence, &Fix::sentence) == 0)
         kept.push_back(std::move(fix));
     }
     finding.fixes = std::move(kept);
   }
+  return verdict;
 }
 
 void address_all(std::vector<Verdict>& verdicts, const Asker* asker) {
@@ -159,7 +160,7 @@ void address_all(std::vector<Verdict>& verdicts, const Asker* asker) {
     if (entry->second == nullptr)
       entry->second =
           &asker_of_kernel(binary, verdict.symbol, kernel && kernel->triton_launch ? "/triton/runtime/" : "");
-    address_to(*entry->second, verdict);
+    verdict = addressed_to(*entry->second, std::move(verdict));
   }
 }
 

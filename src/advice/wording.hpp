@@ -1,12 +1,12 @@
 #pragma once
 
 #include "advice/askers.hpp"
-#include "model/verdict.hpp"
+#include "model/check.hpp"
 
 namespace launchcheck {
 
-/// Words each fix for the asker, and drops those that they cannot follow.
-void address_to(const Asker& asker, Verdict& verdict);
+/// The same answer, with each fix in the asker's words, and without those that they cannot follow.
+Verdict addressed_to(const Asker& asker, Verdict verdict, Fixes fixes = Fixes::kWith);
 
 /// With no `asker`, each verdict's kernel tells who it is.
 void address_all(std::vector<Verdict>& verdicts, const Asker* asker);

@@ -32,9 +32,8 @@ std::string binary_near(const std::string& table, const std::filesystem::path& r
 }
 
 /// What this machine has installed is no part of the launch, and an estimate is no record of what ran.
-Cells recorded_cells(Verdict verdict, const std::string& gpu, const std::string& arch) {
-  if (verdict.estimated) verdict.resources = {};
-  Cells cells = launch_cells(verdict);
+Cells recorded_cells(const Verdict& verdict, const std::string& gpu, const std::string& arch) {
+  Cells cells = launch_cells(verdict.scenario, verdict.estimated ? Resources{} : verdict.resources);
   const CallRecord record = verdict.call.value_or(CallRecord{});
   const SourceLocation location = record.location.value_or(SourceLocation{});
   const Scenario& scenario = verdict.scenario;

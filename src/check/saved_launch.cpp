@@ -40,16 +40,16 @@ Build saved_build(const SavedRow& row, const ImageInfo& image, Capability gpu) {
 
 }  // namespace
 
-Cells launch_cells(const Verdict& verdict) {
-  Scenario used = verdict.scenario;
+Cells launch_cells(const Scenario& scenario, const Resources& resources) {
+  Scenario used = scenario;
   const bool has_kernel = used.kernel != nullptr;
-  if (has_kernel) used.stated = verdict.resources;
+  if (has_kernel) used.stated = resources;
   Cells cells;
   for (const Column& column : columns()) cells.emplace_back(column.name, column.get(used));
   const auto add = [&](const Field& field, const auto& member) {
     if (field.help.empty()) cells.emplace_back(field.name, has_kernel ? cell_text(field, member) : "");
   };
-  const auto at = has_kernel ? std::optional<Situation>(verdict.scenario) : std::nullopt;
+  const auto at = has_kernel ? std::optional<Situation>(scenario) : std::nullopt;
   const Provenance provenance = at ? provenance_at(*at) : Provenance{};
   for_each_provenance_field(provenance, add);
   for_each_field(used.stated, add);

@@ -12,7 +12,7 @@
 namespace launchcheck {
 
 /// The settings that the user can state, then the kernel's other facts. Every verdict has the same columns.
-Cells launch_cells(const Verdict& verdict);
+Cells launch_cells(const Scenario& scenario, const Resources& resources);
 
 std::string heading_line(const Cells& cells);
 std::string value_line(const Cells& cells);

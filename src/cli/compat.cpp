@@ -1,6 +1,5 @@
-#include "report/compat.hpp"
-
 #include "cli/request.hpp"
+#include "report/commands.hpp"
 
 namespace launchcheck {
 namespace {

@@ -1,6 +1,6 @@
 #include "base/error.hpp"
 #include "cli/request.hpp"
-#include "report/registers.hpp"
+#include "report/commands.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {

@@ -1,7 +1,6 @@
-#include "report/doctor.hpp"
-
 #include "base/error.hpp"
 #include "cli/request.hpp"
+#include "report/commands.hpp"
 #include "toolkit/local_gpus.hpp"
 
 namespace launchcheck {

@@ -1,5 +1,3 @@
-#include "report/explain.hpp"
-
 #include <algorithm>
 #include <filesystem>
 
@@ -8,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/request.hpp"
 #include "read/text/decode.hpp"
+#include "report/commands.hpp"
 
 namespace launchcheck {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/request.hpp"
-#include "report/registers.hpp"
+#include "report/commands.hpp"
 
 namespace launchcheck {
 namespace {

@@ -1,7 +1,6 @@
-#include "report/gpus.hpp"
-
 #include "base/text.hpp"
 #include "cli/request.hpp"
+#include "report/commands.hpp"
 
 namespace launchcheck {
 namespace {

@@ -1,7 +1,6 @@
-#include "report/occupancy.hpp"
-
 #include "base/parallel.hpp"
 #include "cli/request.hpp"
+#include "report/commands.hpp"
 #include "report/page.hpp"
 
 namespace launchcheck {

@@ -1,6 +1,6 @@
 #include "cli/request.hpp"
+#include "report/commands.hpp"
 #include "report/page.hpp"
-#include "report/registers.hpp"
 
 namespace launchcheck {
 namespace {

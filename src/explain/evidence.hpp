@@ -20,4 +20,7 @@ std::vector<ExplainedCause> weighed_causes(const PasteText& paste, const PastedE
 /// Those whose every `{name}` is known.
 std::vector<Help> filled_helps(const std::vector<Help>& helps, const Values& values);
 
+/// Gives each cause its helps in the asker's terms, and the explanation the command that settles it.
+void add_next_steps(const PasteText& paste, const Request& known, const Values& values, PasteExplanation& explanation);
+
 }  // namespace launchcheck

@@ -6,9 +6,9 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "explain/evidence.hpp"
-#include "explain/next_steps.hpp"
 #include "hardware/gpu_search.hpp"
 #include "hardware/releases.hpp"
+#include "model/observed.hpp"
 #include "read/text/columns.hpp"
 
 namespace launchcheck {
@@ -94,10 +94,7 @@ std::vector<Verdict> explain_verdicts(Request request, PasteExplanation& explana
   auto verdicts = check_all(scenarios);
   // Error 9 shows that the runtime is older than CUDA 13, which the model otherwise assumes.
   const bool gave_9 = explanation.error && explanation.error->cuda == find_cuda_error(kInvalidConfiguration);
-  for (Verdict& verdict : verdicts) {
-    if (gave_9 && (verdict.cause() == Rule::kGridSize || verdict.cause() == Rule::kBlockSize))
-      verdict.errors.runtime = kInvalidConfiguration;
-  }
+  if (gave_9) std::ranges::transform(verdicts, verdicts.begin(), before_cuda_13);
   return verdicts;
 }
 
@@ -203,12 +200,9 @@ bool may_be_about_launch(const PasteExplanation& explanation, const Launch& laun
 
 /// The build's cure stands with the cause, where it knows the installed release.
 void word_verdicts(PasteExplanation& explanation) {
-  for (Verdict& verdict : explanation.verdicts) {
-    address_to(*explanation.asker, verdict);
-    for (Finding& finding : verdict.findings) {
-      if (is_about_code(explanation) && !explanation.asker->writes_cuda()) finding.fixes.clear();
-    }
-  }
+  const bool is_fixed_by_build = is_about_code(explanation) && !explanation.asker->writes_cuda();
+  for (Verdict& verdict : explanation.verdicts)
+    verdict = addressed_to(*explanation.asker, std::move(verdict), is_fixed_by_build ? Fixes::kWithout : Fixes::kWith);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "check/request.hpp"
@@ -41,5 +42,13 @@ struct PasteExplanation {
 /// `given` holds what the user adds, which replaces the paste's values, as `asker` does unless it is null.
 /// Empty if there is nothing to explain.
 std::optional<PasteExplanation> explain_paste(std::string_view decoded, Request given, const Asker* asker = nullptr);
+
+/// What the end of a program's error output says of why it died. Empty if it holds no error that we know.
+/// `emulated` is the GPU of a dry run, and like `asker` may be null.
+std::optional<PasteExplanation> explain_last_words(std::string_view output, const GpuHandle& emulated,
+                                                   const Asker* asker);
+
+/// The manual's section on a rule; empty if there is no such rule.
+std::string_view rule_page(std::string_view name);
 
 }  // namespace launchcheck

@@ -1,5 +1,4 @@
-#include "explain/last_words.hpp"
-
+#include "explain/explain.hpp"
 #include "read/text/decode.hpp"
 
 namespace launchcheck {

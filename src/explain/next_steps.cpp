@@ -1,4 +1,3 @@
-#include "explain/next_steps.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,6 @@
-#include "explain/rule_page.hpp"
-
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "explain/explain.hpp"
 
 namespace launchcheck {
 

@@ -8,7 +8,6 @@
 #include "hardware/cuda_errors.hpp"
 #include "hardware/releases.hpp"
 #include "model/check.hpp"
-#include "model/fixes/fixes.hpp"
 #include "model/observed.hpp"
 #include "report/diagnostic.hpp"
 
@@ -66,17 +65,6 @@ bool may_fix_its_block(const LiveFacts& facts) {
          facts.error != kInvalidClusterSize;
 }
 
-/// A wrong block gives error 1, before any rule but those on the shapes of grid and block.
-void doubt_the_block(const LiveFacts& facts, Verdict& verdict) {
-  if (verdict.cause() == Rule::kGridSize || verdict.cause() == Rule::kBlockSize) return;
-  if (!verdict.fails() || facts.error == kInvalidValue) verdict.launches.reset();
-  if (!facts.error && verdict.errors.runtime != kInvalidValue) verdict.errors = {};
-  verdict.findings.push_back({Rule::kLaunchBounds,
-                              Severity::kWarning,
-                              "the kernel seems to have `__block_size__`, and the runtime does not tell that size",
-                              {"the block must be exactly that size, or 1"}});
-}
-
 /// The runtime does not count barriers, but they are what is left to explain a low occupancy of one-warp blocks.
 std::optional<std::int64_t> barriers_shown_by(const LiveFacts& facts, const Architecture& arch) {
   const Resources& resources = facts.resources.value();
@@ -116,33 +104,21 @@ Scenario scenario_in(const LiveFacts& facts, const Architecture& arch) {
   return scenario;
 }
 
-/// The runtime does not say which code a kernel has, but machine code for this GPU cures each failure to load.
-void add_rebuild(const LiveFacts& facts, Verdict& verdict) {
-  Finding& finding = verdict.findings.front();
-  const Scenario unbuilt{.gpu = verdict.scenario.gpu, .toolkit = facts.runtime};
-  finding.notes = {"`launchcheck compat PROGRAM` shows the GPUs and drivers that this build supports"};
-  finding.fixes = propose_build_fixes(Situation(unbuilt), {Rule::kNoImage, Severity::kError});
-  finding.fixes.front().safe = finding.rule == Rule::kNoImage;
-}
-
 }  // namespace
 
 api::Verdict check_live(const LiveFacts& facts) {
   const Architecture* arch = facts.capability ? find_architecture(*facts.capability) : nullptr;
   if (arch == nullptr) return without_the_model(facts);
   Verdict verdict = check(scenario_in(facts, *arch));
-  if (may_fix_its_block(facts)) doubt_the_block(facts, verdict);
-  verdict.call.emplace();
+  if (may_fix_its_block(facts)) verdict = with_hidden_block(std::move(verdict), facts.error);
   if (facts.error) verdict = as_observed(std::move(verdict), {.error = *facts.error});
-  verdict.call->location = facts.location;
-
   const auto cause = verdict.cause();
-  if (cause == Rule::kNoImage || cause == Rule::kPtxVersion) add_rebuild(facts, verdict);
-  if (!facts.error && cause == Rule::kRegisters && bound_may_hide(facts, verdict.resources)) {
-    verdict.findings.front().notes.push_back(
-        formatted("if the kernel has `__launch_bounds__({})`, change that; the error is then 1", facts.max_block));
-  }
-  return public_verdict(verdict);
+  if (cause == Rule::kNoImage || cause == Rule::kPtxVersion) verdict = with_rebuild(std::move(verdict), facts.runtime);
+  if (!facts.error && cause == Rule::kRegisters && bound_may_hide(facts, verdict.resources))
+    verdict = with_hidden_bound(std::move(verdict), facts.max_block);
+  CallRecord call = verdict.call.value_or(CallRecord{});
+  call.location = facts.location;
+  return public_verdict(with_call(std::move(verdict), std::move(call)));
 }
 
 }  // namespace launchcheck

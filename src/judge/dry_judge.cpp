@@ -1,10 +1,9 @@
 #include "judge/dry_judge.hpp"
 
-#include "base/format.hpp"
 #include "hardware/clusters.hpp"
 #include "hardware/cuda_errors.hpp"
+#include "judge/sequels.hpp"
 #include "model/check.hpp"
-#include "model/observed.hpp"
 #include "model/rules/rules.hpp"
 
 namespace launchcheck {
@@ -40,27 +39,6 @@ std::int64_t occupancy_figure(const protocol::KernelQuery& query, const Situatio
   if (query.occupancy == kLargestCluster) return largest_cluster(at);
   // The real figure depends on how a card groups its SMs; this is the one that is sure.
   return safe_cooperative_grid(at).value_or(0) / std::max<std::int64_t>(at.cluster().value_or(Dim3{}).volume(), 1);
-}
-
-/// For a call that the device refuses whatever its size.
-Verdict as_refused(Verdict verdict, const protocol::KernelCall& question) {
-  std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
-  verdict.launches = false;
-  verdict.errors = {question.refusal, question.runtime == 0 ? std::optional(question.refusal) : std::nullopt};
-  verdict.blocks_per_sm = 0;
-  verdict.occupancy = 0;
-  if (question.call.kind == protocol::Call::Kind::kLoad) {
-    verdict.findings = {{Rule::kNoImage, Severity::kError,
-                         formatted("{} is no cubin, PTX or fat binary that can be loaded",
-                                   question.call.binary.empty() ? "the module" : question.call.binary)}};
-  } else if (question.code) {
-    verdict.call = {.remark = question.reason.empty()
-                                  ? "this error is about the call or its stream, not the size of the launch"
-                                  : question.reason};
-  } else {
-    verdict.findings = {no_kernel_finding()};
-  }
-  return verdict;
 }
 
 }  // namespace

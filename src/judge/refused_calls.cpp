@@ -1,5 +1,6 @@
 #include "judge/refused_calls.hpp"
 
+#include "advice/askers.hpp"
 #include "base/format.hpp"
 #include "hardware/cuda_errors.hpp"
 
@@ -30,12 +31,12 @@ std::string RefusedCalls::cause_of(const protocol::Call& call, int error) {
   }
   const auto cause = last_by_process_.find(call.process);
   return cause == last_by_process_.end()
-             ? "an earlier call broke this stream's capture; check the error of each call since the capture began"
+             ? "an earlier call broke this stream's capture; " + advice_on("capture-unknown-cause")
              : formatted(
                    "{} {} and broke this stream's capture; {}", describe(cause->second),
                    cause->second.error != kSuccess ? formatted("gave error {}", cause->second.error) : "came first",
-                   cause->second.function.empty() ? "mend that launch"
-                                                  : "make that call before the capture begins, or after it ends");
+                   cause->second.function.empty() ? advice_on("capture-broken-by-launch")
+                                                  : advice_on("capture-broken-by-call"));
 }
 
 }  // namespace launchcheck

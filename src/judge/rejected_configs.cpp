@@ -18,19 +18,14 @@ struct Shortfall {
   Rule rule;
   std::string_view unit;
   std::string measure;
-  std::string_view advice;
 };
 
 /// The resources have the names that Triton gives them.
 Shortfall shortfall_of(const protocol::RejectedConfig& config) {
-  if (config.resource == "tensor memory")
-    return {Rule::kTensorMemory, "columns", "columns of tensor memory",
-            "lower the tile sizes of the accumulator, or num_stages"};
-  if (config.resource != "threads")
-    return {Rule::kSharedMemory, "bytes", "bytes of " + config.resource, "lower num_stages or the tile sizes"};
-  if (config.need > kMostThreadsOfBlock) return {Rule::kBlockSize, "threads", "threads", "lower num_warps"};
-  return {Rule::kRegisters, "threads", "threads",
-          "the kernel's registers set that limit; lower num_warps, maxnreg or the tile sizes"};
+  if (config.resource == "tensor memory") return {Rule::kTensorMemory, "columns", "columns of tensor memory"};
+  if (config.resource != "threads") return {Rule::kSharedMemory, "bytes", "bytes of " + config.resource};
+  if (config.need > kMostThreadsOfBlock) return {Rule::kBlockSize, "threads", "threads"};
+  return {Rule::kRegisters, "threads", "threads"};
 }
 
 /// "294912 bytes of shared memory (num_warps=8, num_stages=9), and the limit is 232448"
@@ -88,25 +83,26 @@ Verdict RejectedConfigs::failure_of(const Rejected& rejected, const Group& at_it
   const Shortfall shortfall = shortfall_of(what);
   // Inductor chooses the tiles of its own kernels, so its user has other settings.
   const Asker& asker = asker_of_kernel("", what.kernel);
-  const auto advice = asker.package == "torch" ? advice_on(name_of(shortfall.rule), asker, {}) : std::nullopt;
+  auto advice = asker.package == "torch" ? advice_on(name_of(shortfall.rule), asker, {}) : std::nullopt;
+  if (!advice) advice = advice_on(formatted("refused-{}", name_of(shortfall.rule)), asker_named("triton"), {});
   Finding finding{shortfall.rule,
                   Severity::kError,
                   "Triton refuses a configuration that needs " + need_of(what),
-                  {advice.value_or(std::string(shortfall.advice))},
+                  {advice.value()},
                   Gauge{what.need, what.limit, shortfall.unit}};
   auto others = configurations_in(at_its_line);
   std::erase(others, need_of(what));
   if (!others.empty()) finding.notes.push_back("others were refused too, which need " + first_configurations(others));
   if (!what.ends_process) finding.notes.emplace_back("the program failed, and never launched this kernel afterwards");
-  Verdict verdict{.scenario = {.gpu = rejected.gpu},
-                  .symbol = what.kernel,
-                  .kernel = what.kernel,
-                  .launches = false,
-                  .findings = {finding},
-                  .call = rejected.call};
-  if (what.warps > 0) verdict.scenario.launch.block = Dim3{what.warps * kThreadsOfWarp};
-  if (shortfall.rule == Rule::kSharedMemory) verdict.scenario.launch.dynamic_smem = what.need;
-  return verdict;
+  Launch launch;
+  if (what.warps > 0) launch.block = Dim3{what.warps * kThreadsOfWarp};
+  if (shortfall.rule == Rule::kSharedMemory) launch.dynamic_smem = what.need;
+  return {.scenario = {.gpu = rejected.gpu, .launch = launch},
+          .symbol = what.kernel,
+          .kernel = what.kernel,
+          .launches = false,
+          .findings = {finding},
+          .call = rejected.call};
 }
 
 std::string RejectedConfigs::note_on(const Group& of_one_kernel) {

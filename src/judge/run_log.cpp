@@ -132,19 +132,20 @@ void RunLog::add(const protocol::Call& call, std::uint32_t id, int error, std::o
       CountedCall{id, call.process, nullptr, call.kind, call.launches(), failed, error != kSuccess && call.chevrons});
   if (!verdict) return;
 
-  CallRecord& record = verdict->call ? *verdict->call : verdict->call.emplace();
+  CallRecord record = verdict->call.value_or(CallRecord{});
   record.binary = call.binary;
   const bool is_notable = failed || error != kSuccess || record.model_agrees == false || verdict->rescued_from;
   const bool in_trouble = is_notable || (!record.observed && is_in_doubt(*verdict));
   if (in_trouble || reporting_.locates_all || nears_grid_limit(*verdict))
     record = locator_.located(std::move(record), call, in_trouble);
+  verdict = with_call(std::move(*verdict), std::move(record));
   if (call.launches()) locator_.remember(call);
   if (awaits_its_graph(*verdict)) made.kind = CallKind::kGraph;
   auto& [identity, entry] = *entry_by_identity_.try_emplace(identity_of(call, error, *verdict)).first;
   made.entry = entry;
   if (entry != nullptr) return;
   if (!verdict->findings.empty())
-    address_to(reporting_.asker != nullptr ? *reporting_.asker : asker_of(call), *verdict);
+    verdict = addressed_to(reporting_.asker != nullptr ? *reporting_.asker : asker_of(call), std::move(*verdict));
   result_.distinct_launches += call.launches() ? 1 : 0;
   made.entry = entry = &entries_.emplace_back(std::move(*verdict), id, &identity);
   // Whether the program recovers from a refused allocation is known only later.
@@ -220,9 +221,7 @@ void RunLog::add_other_grids() {
     std::get<Launch>(other).grid = Dim3{counter.grid[0], counter.grid[1], counter.grid[2]};
     auto& [identity, entry] = *entry_by_identity_.try_emplace(std::move(other)).first;
     if (entry == nullptr) {
-      Verdict verdict = model;
-      verdict.scenario.launch = std::get<Launch>(identity);
-      entry = &entries_.emplace_back(std::move(verdict), id, &identity);
+      entry = &entries_.emplace_back(with_grid(model, std::get<Launch>(identity).grid.value()), id, &identity);
       ++result_.distinct_launches;
     }
     made.entry = entry;

@@ -11,10 +11,6 @@
 
 namespace launchcheck {
 
-inline constexpr std::string_view kUncheckedAdvice =
-    "`<<<>>>` returns nothing, and cudaDeviceSynchronize does not report it: call `cudaGetLastError()` after the "
-    "launch";
-
 /// True for a launch that is unknown, or that fits and does no work.
 bool is_in_doubt(const Verdict& verdict);
 

@@ -5,6 +5,7 @@
 
 #include "advice/memory.hpp"
 #include "model/verdict.hpp"
+#include "protocol/dry_messages.hpp"
 
 namespace launchcheck {
 
@@ -24,5 +25,21 @@ Verdict with_advice(Verdict refused, const MemoryAdvice& advice);
 
 /// A failed `<<<>>>` launch whose error the program never fetched.
 Verdict as_unchecked(Verdict failure);
+
+/// A call that the device refuses whatever its size.
+Verdict as_refused(Verdict verdict, const protocol::KernelCall& question);
+
+/// Nobody can rebuild NVIDIA's libraries, and the program gets their `status` in place of CUDA's error.
+Verdict as_library_failure(Verdict verdict, std::string_view library, const std::string& file, int status);
+/// A library's failure, under the name of the function that the program called.
+Verdict of_function(Verdict failure, const std::string& name);
+
+/// A failure that `--rescue` fixed. `recompiled` are the numbers of the new code, if there is any.
+Verdict as_rescued(Verdict failure, const Change& change, const std::optional<Resources>& recompiled);
+
+Verdict with_note(Verdict failure, std::string note);
+
+/// A good launch that was repeated with another grid, on which its verdict does not depend.
+Verdict with_grid(Verdict good, const Dim3& grid);
 
 }  // namespace launchcheck

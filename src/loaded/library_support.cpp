@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "compat/code_survey.hpp"
 #include "files/guard.hpp"
+#include "judge/sequels.hpp"
 #include "loaded/library_table.hpp"
 #include "loaded/loaded_code.hpp"
 #include "model/check.hpp"
@@ -59,23 +60,6 @@ std::optional<Verdict> failure_of(const SurveyedFile& file, Scenario scenario) {
   return failure;
 }
 
-/// Nobody can rebuild these libraries, and the program gets their status and not CUDA's error.
-Verdict as_library_failure(Verdict verdict, const VendorLibrary& library, const std::string& file, int status) {
-  std::erase_if(verdict.findings, [](const Finding& finding) { return finding.severity != Severity::kError; });
-  for (Finding& finding : verdict.findings) {
-    finding.notes = {
-        formatted("the code is {}'s, in {}; the library's status for this is {}", library.name, file, status)};
-    for (Fix& fix : finding.fixes) {
-      if (fix.remedy != Remedy::kAddTarget && fix.remedy != Remedy::kAddTargetWithOlderToolkit) continue;
-      fix.remedy = fix.remedy == Remedy::kAddTarget ? Remedy::kNewerLibrary : Remedy::kOlderLibrary;
-      fix.safe = false;
-    }
-  }
-  verdict.thresholds.clear();
-  verdict.conditions.clear();
-  return verdict;
-}
-
 LibrarySupport support_by_file(const VendorLibrary& library, const std::string& path, const Scenario& target) {
   std::string trouble;
   const auto files = files_with_code(path, trouble);
@@ -90,7 +74,7 @@ LibrarySupport support_by_file(const VendorLibrary& library, const std::string& 
   // One part may be only for the newest GPUs, and another may keep some code for those that were dropped.
   if (failures.size() * 2 <= files.size()) return {};
   const int status = failures.front().cause() == Rule::kNoImage ? library.gpu_error : library.driver_error;
-  return {as_library_failure(std::move(failures.front()), library, path, status), status};
+  return {as_library_failure(std::move(failures.front()), library.name, path, status), status};
 }
 
 }  // namespace
@@ -100,7 +84,7 @@ LibrarySupport LoadedCode::support_of(const protocol::LibraryUse& use, const Sce
   if (!libraries_.contains(key))
     libraries_[key] = support_by_file(vendor_library(use.library), use.call.binary, target);
   LibrarySupport support = libraries_[key];
-  if (support.failure) support.failure->symbol = support.failure->kernel = use.call.symbol;
+  if (support.failure) support.failure = of_function(std::move(*support.failure), use.call.symbol);
   return support;
 }
 

@@ -131,6 +131,44 @@ Verdict as_observed(Verdict predicted, const RealResult& outcome) {
   return verdict;
 }
 
+Verdict with_call(Verdict verdict, CallRecord call) {
+  verdict.call = std::move(call);
+  return verdict;
+}
+
+Verdict with_hidden_block(Verdict verdict, std::optional<int> error) {
+  // A wrong block gives error 1, before any rule but those on the shapes of grid and block.
+  if (verdict.cause() == Rule::kGridSize || verdict.cause() == Rule::kBlockSize) return verdict;
+  if (!verdict.fails() || error == kInvalidValue) verdict.launches.reset();
+  if (!error && verdict.errors.runtime != kInvalidValue) verdict.errors = {};
+  verdict.findings.push_back({Rule::kLaunchBounds,
+                              Severity::kWarning,
+                              "the kernel seems to have `__block_size__`, and the runtime does not tell that size",
+                              {"the block must be exactly that size, or 1"}});
+  return verdict;
+}
+
+Verdict with_hidden_bound(Verdict failure, std::int64_t max_block) {
+  failure.findings.front().notes.push_back(
+      formatted("if the kernel has `__launch_bounds__({})`, change that; the error is then 1", max_block));
+  return failure;
+}
+
+Verdict with_rebuild(Verdict failure, const Version& runtime) {
+  Finding& finding = failure.findings.front();
+  const Scenario unbuilt{.gpu = failure.scenario.gpu, .toolkit = runtime};
+  finding.notes = {"`launchcheck compat PROGRAM` shows the GPUs and drivers that this build supports"};
+  finding.fixes = propose_build_fixes(Situation(unbuilt), {Rule::kNoImage, Severity::kError});
+  finding.fixes.front().safe = finding.rule == Rule::kNoImage;
+  return failure;
+}
+
+Verdict before_cuda_13(Verdict verdict) {
+  if (verdict.cause() == Rule::kGridSize || verdict.cause() == Rule::kBlockSize)
+    verdict.errors.runtime = kInvalidConfiguration;
+  return verdict;
+}
+
 Finding no_kernel_finding() {
   return {Rule::kNoImage,
           Severity::kError,

@@ -23,6 +23,20 @@ bool code_did_not_load(int code);
 /// The verdict that the GPU's answer gives, with the prediction's findings. It says so if the two differ.
 Verdict as_observed(Verdict predicted, const RealResult& outcome);
 
+Verdict with_call(Verdict verdict, CallRecord call);
+
+// The runtime tells a program less about a kernel than its binary holds. These allow for what is hidden.
+
+/// The kernel may have `__block_size__`. `error` is the launch's, if it was made.
+Verdict with_hidden_block(Verdict verdict, std::optional<int> error);
+/// A launch bound of `max_block` would look the same as the registers' limit.
+Verdict with_hidden_bound(Verdict failure, std::int64_t max_block);
+/// The kernel's targets are not known, but machine code for this GPU fixes each failure to load.
+Verdict with_rebuild(Verdict failure, const Version& runtime);
+
+/// With the error of an older runtime, for which a pasted error 9 is the only evidence.
+Verdict before_cuda_13(Verdict verdict);
+
 /// For a launch of something that is no kernel.
 Finding no_kernel_finding();
 

@@ -8,7 +8,6 @@
 #include "read/binary/file.hpp"
 #include "read/single_file.hpp"
 #include "read/text/decode.hpp"
-#include "read/text/text_limits.hpp"
 
 namespace launchcheck {
 namespace {

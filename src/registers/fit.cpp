@@ -17,11 +17,6 @@ FitOption unchanged_option(const std::vector<Verdict>& launches) {
   return option;
 }
 
-/// A cubin does not state its spill bytes, but spills need a stack.
-void fill_in_no_spills(Verdict& verdict) {
-  if (!verdict.resources.spill_bytes && verdict.resources.stack == 0) verdict.resources.spill_bytes = 0;
-}
-
 /// A new build that adds no spills comes first, then a smaller block, then the builds that spill least.
 /// Bounds that are there say what block the kernel was written for, so raising them has a price too.
 void rank_options(Fit& fit, std::int64_t spilled_before) {
@@ -95,10 +90,6 @@ Fit find_fit(const Request& request, const std::optional<SourceBuild>& source, W
     fit.reason = "the launch already fits";
   }
   if (fit.options.empty()) fit.options.push_back(std::move(unchanged));
-  std::ranges::for_each(fit.before, fill_in_no_spills);
-  for (FitOption& option : fit.options) {
-    for (FitOutcome& outcome : option.outcomes) fill_in_no_spills(outcome.verdict);
-  }
   if (!fit.launches()) return fit;
   std::vector<Verdict> after;
   for (const FitOutcome& outcome : fit.options.front().outcomes) after.push_back(outcome.verdict);

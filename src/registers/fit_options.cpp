@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "advice/askers.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/progress.hpp"
@@ -48,11 +49,11 @@ FitOption compiled_option(const std::vector<Verdict>& launches, const RegisterLi
   FitOption option{.kind = FitOption::Kind::kAttribute, .label = limit.text(), .patch = std::move(compiled.patch)};
   if (limit.kind == RegisterLimit::Kind::kFileCap) {
     option.kind = FitOption::Kind::kFlag;
-    option.instruction = formatted("compile with `{}`, which caps each kernel of the file", option.label);
+    option.instruction = advice_on("cap-file", {{"code", option.label}});
   } else if (std::ranges::any_of(launches, exceeds_own_bounds)) {
-    option.instruction = formatted("change the kernel's bounds to `{}`", option.label);
+    option.instruction = advice_on("change-bounds", {{"code", option.label}});
   } else {
-    option.instruction = formatted("put `{}` before the kernel's name", option.label);
+    option.instruction = advice_on("add-attribute", {{"code", option.label}});
   }
   for (std::size_t i = 0; i < launches.size(); ++i)
     option.outcomes.push_back(judge_build(launches[i], compiled.builds[i]));
@@ -114,7 +115,7 @@ FitOption block_option(const std::vector<Verdict>& launches, const Change& chang
   for (const auto& [column, value] : stated_cells(change)) parts.push_back(formatted("{} {}", column, value));
   option.label = join(parts, ", ");
   option.instruction =
-      "launch with " + join(parts, " and ") + (parts.size() == 1 ? ", in a grid that covers the same work" : "");
+      advice_on(parts.size() == 1 ? "launch-with-block" : "launch-with", {{"sizes", join(parts, " and ")}});
   for (const Verdict& launch : launches)
     option.outcomes.push_back({check(with_change(launch.scenario, change), Fixes::kWithout), change});
   return option;

@@ -1,5 +1,3 @@
-#include "report/compat.hpp"
-
 #include <algorithm>
 #include <map>
 
@@ -8,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "compat/code_survey.hpp"
+#include "report/commands.hpp"
 #include "report/diagnostic.hpp"
 #include "report/json_writer.hpp"
 #include "report/page.hpp"

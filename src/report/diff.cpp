@@ -4,8 +4,8 @@
 #include "advice/sentences.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/commands.hpp"
 #include "report/page.hpp"
-#include "report/registers.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {

@@ -1,10 +1,9 @@
-#include "report/doctor.hpp"
 
 #include <algorithm>
 
 #include "advice/sentences.hpp"
 #include "base/format.hpp"
-#include "report/compat.hpp"
+#include "report/commands.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {

@@ -1,10 +1,10 @@
-#include "report/explain.hpp"
+#include "explain/explain.hpp"
 
 #include <algorithm>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "explain/rule_page.hpp"
+#include "report/commands.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {

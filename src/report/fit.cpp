@@ -2,14 +2,19 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "report/registers.hpp"
+#include "report/commands.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {
 namespace {
 
+/// A cubin does not state its spill bytes, but spills need a stack.
+std::optional<std::int64_t> spill_bytes_of(const Resources& resources) {
+  return !resources.spill_bytes && resources.stack == 0 ? 0 : resources.spill_bytes;
+}
+
 Spans fit_row(const std::string& label, const Verdict& verdict) {
-  return {label, number_or(verdict.resources.regs, "?"), number_or(verdict.resources.spill_bytes, "?"),
+  return {label, number_or(verdict.resources.regs, "?"), number_or(spill_bytes_of(verdict.resources), "?"),
           verdict.occupancy && !verdict.fails() ? percent(*verdict.occupancy) : "-", outcome_cell(verdict)};
 }
 
@@ -57,7 +62,7 @@ void write_fit_outcome(JsonWriter& json, const FitOption& option, const FitOutco
   json.new_line().open_object().field("option", option.label).field("instruction", option.instruction);
   json.field("symbol", verdict.symbol).field("kernel", verdict.kernel);
   json.field("gpu", verdict.scenario.gpu->name).field("arch", verdict.scenario.gpu->arch.capability);
-  json.field("regs", verdict.resources.regs).field("spill_bytes", verdict.resources.spill_bytes);
+  json.field("regs", verdict.resources.regs).field("spill_bytes", spill_bytes_of(verdict.resources));
   json.field("blocks_per_sm", verdict.blocks_per_sm).field("occupancy", verdict.occupancy);
   json.field("launches", verdict.launches).field("estimated", verdict.estimated);
   write_change(json, outcome.change);

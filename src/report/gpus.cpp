@@ -1,5 +1,3 @@
-#include "report/gpus.hpp"
-
 #include <set>
 
 #include "base/csv.hpp"
@@ -7,6 +5,7 @@
 #include "base/text.hpp"
 #include "hardware/gpu_memory.hpp"
 #include "hardware/releases.hpp"
+#include "report/commands.hpp"
 #include "report/json_writer.hpp"
 
 namespace launchcheck {

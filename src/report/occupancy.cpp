@@ -1,11 +1,10 @@
-#include "report/occupancy.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/csv.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/commands.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {

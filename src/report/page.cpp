@@ -4,7 +4,6 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "report/page_model.hpp"
 
 namespace launchcheck {
 namespace {

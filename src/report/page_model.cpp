@@ -1,5 +1,3 @@
-#include "report/page_model.hpp"
-
 #include <algorithm>
 #include <map>
 
@@ -8,6 +6,7 @@
 #include "model/situation.hpp"
 #include "report/json_writer.hpp"
 #include "report/kernel_names.hpp"
+#include "report/page.hpp"
 
 namespace launchcheck {
 namespace {

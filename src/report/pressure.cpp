@@ -1,10 +1,11 @@
 #include <algorithm>
 
+#include "advice/askers.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "model/allocation.hpp"
+#include "report/commands.hpp"
 #include "report/json_writer.hpp"
-#include "report/registers.hpp"
 
 namespace launchcheck {
 namespace {
@@ -134,7 +135,7 @@ void print_pressure_advice(Terminal& terminal, const PressureStudy& study) {
                             *study.live_budget, *study.budget, *study.budget - *study.live_budget));
   }
   if (profile.lines.empty()) {
-    say("help: ", "there is no line information; give the .cu file, or build with `nvcc -lineinfo`");
+    say("help: ", advice_on("line-info"));
   } else if (std::ranges::all_of(profile.lines, &std::string::empty, &LinePressure::text)) {
     say("note: ", formatted("{} cannot be read, so only line numbers are shown", profile.lines.front().place.file));
   }
@@ -144,15 +145,11 @@ void print_pressure_advice(Terminal& terminal, const PressureStudy& study) {
   }
   if (regs <= study.budget.value_or(regs) && !study.verdict.resources.spills) return;
   if (!profile.unrolled.empty()) {
-    say("help: ", formatted("try `#pragma unroll 1` or fewer iterations at {}; an array that the loop indexes then "
-                            "moves to local memory",
-                            short_place(profile.unrolled.front().place)));
+    say("help: ", advice_on("unroll-less", {{"place", short_place(profile.unrolled.front().place)}}));
   } else if (!profile.holders.empty()) {
-    say("help: ", formatted("keep fewer values from {} at once: compute them nearer to their use",
-                            short_place(profile.holders.front().place)));
+    say("help: ", advice_on("fewer-live-values", {{"place", short_place(profile.holders.front().place)}}));
   }
-  if (regs > study.budget.value_or(regs))
-    say("help: ", "`launchcheck fit` with the same arguments compiles register caps that make the block fit");
+  if (regs > study.budget.value_or(regs)) say("help: ", advice_on("try-caps"));
 }
 
 JsonWriter& open_place(JsonWriter& json, const SourceLine& place) {

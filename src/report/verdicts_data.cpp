@@ -98,7 +98,7 @@ Cells verdict_cells(const Verdict& verdict, bool with_site) {
                {{"rule", first != nullptr ? std::string(name_of(first->rule)) : ""},
                 {"message", first != nullptr ? first->message : join(verdict.thresholds, "; ")},
                 {"fix", first != nullptr && !first->fixes.empty() ? advice_for(first->fixes.front()) : ""}});
-  std::ranges::move(launch_cells(verdict), std::back_inserter(cells));
+  std::ranges::move(launch_cells(verdict.scenario, verdict.resources), std::back_inserter(cells));
   if (!with_site) return cells;
   const auto& site = verdict.scenario.site;
   cells.emplace_back("location", site ? describe_line(site->location) : "");

@@ -7,7 +7,7 @@
 #include "check/kernel_set.hpp"
 #include "hardware/releases.hpp"
 #include "read/binary/cubin.hpp"
-#include "toolkit/nvlink.hpp"
+#include "toolkit/ptxas.hpp"
 
 namespace launchcheck {
 namespace {

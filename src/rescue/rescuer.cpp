@@ -5,7 +5,9 @@
 #include "base/error.hpp"
 #include "hardware/cuda_errors.hpp"
 #include "hardware/releases.hpp"
+#include "judge/sequels.hpp"
 #include "model/check.hpp"
+#include "model/observed.hpp"
 #include "read/binary/elf.hpp"
 #include "read/binary/fatbin.hpp"
 #include "read/binary/file.hpp"
@@ -154,7 +156,7 @@ Verdict Rescuer::with_obstacle(Verdict failure, std::string obstacle, const std:
       obstacle = error.what();
     }
   }
-  return with_rescue_note(std::move(failure), "not cured by --rescue: " + obstacle);
+  return with_note(std::move(failure), "not cured by --rescue: " + obstacle);
 }
 
 Verdict Rescuer::after_rescue(Verdict unaided, const protocol::KernelCall& dry_call) {
@@ -178,10 +180,9 @@ protocol::RescueSteps Rescuer::steps_for(const protocol::RescueRequest& request,
 
 std::optional<Verdict> Rescuer::rescued(const protocol::Observation& seen) const {
   if (!seen.rescue_steps || seen.error() != kSuccess) return std::nullopt;
-  Verdict verdict = live_rescues_.at(*seen.rescue_steps).verdict;
+  const Verdict& verdict = live_rescues_.at(*seen.rescue_steps).verdict;
   if (!verdict.rescued_from) return std::nullopt;
-  verdict.call = {.observed = true, .model_agrees = true};
-  return verdict;
+  return with_call(verdict, {.observed = true, .model_agrees = true});
 }
 
 Verdict Rescuer::not_rescued(Verdict failure, const protocol::Observation& seen) {

@@ -8,7 +8,7 @@
 #include "source/compile.hpp"
 #include "toolkit/cache.hpp"
 #include "toolkit/locate.hpp"
-#include "toolkit/nvlink.hpp"
+#include "toolkit/ptxas.hpp"
 
 namespace launchcheck {
 namespace {

@@ -1,4 +1,3 @@
-#include "toolkit/nvlink.hpp"
 
 #include "base/error.hpp"
 #include "base/file.hpp"

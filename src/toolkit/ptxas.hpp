@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "hardware/capability.hpp"
 #include "read/input.hpp"
 #include "toolkit/cache.hpp"
 
@@ -24,5 +25,8 @@ Assembly assemble(const std::string& ptx, const CodeTarget& ptx_target, Capabili
 
 /// Of the options stored beside PTX, those that change the code. The file is not trusted to name any others.
 std::vector<std::string> code_options(std::string_view stored);
+
+/// One cubin from pieces of PTX, cubins, fat binaries, objects and archives. Throws Error if it cannot be made.
+std::string link_device_code(const std::vector<std::string>& parts, Capability gpu);
 
 }  // namespace launchcheck

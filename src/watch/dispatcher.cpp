@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "judge/emulated_gpu.hpp"
-#include "toolkit/nvlink.hpp"
+#include "toolkit/ptxas.hpp"
 
 namespace launchcheck {
 

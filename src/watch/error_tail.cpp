@@ -1,9 +1,9 @@
-#include "watch/error_tail.hpp"
+#include "protocol/error_tail.hpp"
 
 #include <cstring>
 
 #include "base/error.hpp"
-#include "protocol/error_tail.hpp"
+#include "watch/setup.hpp"
 
 namespace launchcheck {
 namespace {

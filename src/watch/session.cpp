@@ -13,7 +13,6 @@
 #include "toolkit/cache.hpp"
 #include "watch/channel.hpp"
 #include "watch/dispatcher.hpp"
-#include "watch/error_tail.hpp"
 #include "watch/repeated_input.hpp"
 #include "watch/setup.hpp"
 #include "watch/supervisor.hpp"

@@ -4,6 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/file.hpp"
+#include "base/platform/linux/process.hpp"
+
 namespace launchcheck {
 
 /// Beside the program, wherever that was put.
@@ -26,5 +29,11 @@ std::string per_process_name(const std::string& pattern);
 
 /// Why the loader puts no guest into `program`, which is a path or a name on PATH. Empty if nothing speaks against it.
 std::string why_not_preloaded(const std::string& program);
+
+/// Makes the file in `folder`, and names it to the program. With no room for it, the program runs without.
+void offer_error_tail(const TemporaryFolder& folder, ProcessSetup& program);
+
+/// The last bytes that the program's processes wrote to standard error.
+std::string read_error_tail(const TemporaryFolder& folder);
 
 }  // namespace launchcheck

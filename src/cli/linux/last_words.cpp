@@ -1,8 +1,7 @@
-#include "cli/linux/last_words.hpp"
-
 #include "base/format.hpp"
-#include "explain/last_words.hpp"
-#include "report/explain.hpp"
+#include "cli/linux/watching.hpp"
+#include "explain/explain.hpp"
+#include "report/commands.hpp"
 #include "report/terminal.hpp"
 
 namespace launchcheck {

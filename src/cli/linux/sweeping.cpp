@@ -8,7 +8,7 @@
 #include "cli/linux/watching.hpp"
 #include "cli/request.hpp"
 #include "report/page.hpp"
-#include "report/sweep.hpp"
+#include "report/run.hpp"
 #include "sweep/worker.hpp"
 
 namespace launchcheck {

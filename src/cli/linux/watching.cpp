@@ -8,7 +8,6 @@
 
 #include "base/error.hpp"
 #include "check/recorded.hpp"
-#include "cli/linux/last_words.hpp"
 #include "cli/request.hpp"
 #include "report/page.hpp"
 #include "report/run.hpp"

@@ -1,13 +1,12 @@
 // PyTorch's module arrives under the loader's lock, and before the Python parts that we need. So an audit hook, which
 // hears of each module that starts, waits for those.
 
-#include "guest/dry/pytorch.hpp"
-
 #include <atomic>
 #include <cstdlib>
 #include <string_view>
 
 #include "guest/common/python_api.hpp"
+#include "guest/dry/takeover.hpp"
 #include "protocol/channel.hpp"
 
 namespace launchcheck::dry {

@@ -10,7 +10,6 @@
 #include "guest/common/channel.hpp"
 #include "guest/common/loaded_object.hpp"
 #include "guest/common/patcher.hpp"
-#include "guest/dry/pytorch.hpp"
 #include "guest/fronts/driver/driver.hpp"
 #include "guest/fronts/libraries/libraries.hpp"
 #include "guest/fronts/nvml/nvml.hpp"

@@ -8,8 +8,8 @@
 #include "base/text.hpp"
 #include "read/memory_image.hpp"
 #include "read/text/columns.hpp"
+#include "read/text/decode.hpp"
 #include "read/text/launch_table.hpp"
-#include "read/text/text_limits.hpp"
 
 namespace launchcheck {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "read/memory_image.hpp"
+#include "read/text/decode.hpp"
 #include "read/text/log_findings.hpp"
-#include "read/text/text_limits.hpp"
 
 namespace launchcheck {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "base/error.hpp"
 #include "read/text/decode.hpp"
-#include "read/text/text_limits.hpp"
 
 namespace launchcheck {
 

@@ -14,4 +14,10 @@ std::optional<std::string> decode_text(std::string_view bytes);
 /// Throws Error if this system's iconv lacks that encoding.
 std::optional<std::string> converted_to_utf8(std::string_view bytes);
 
+/// For readers that work line by line. PTX and JSON may be one long line, and are read without regard to lines.
+void require_lines_within_limits(std::string_view text);
+
+/// For JSON that is to be parsed: the library copies, compares and prints a value by recursion.
+void require_shallow_json(std::string_view text);
+
 }  // namespace launchcheck

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "read/text/text_limits.hpp"
+#include "read/text/decode.hpp"
 
 namespace launchcheck {
 

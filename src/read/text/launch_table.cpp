@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "read/text/decode.hpp"
 #include "read/text/headings.hpp"
-#include "read/text/text_limits.hpp"
 #include "read/text/values.hpp"
 
 namespace launchcheck {

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "read/find_bytes.hpp"
-#include "read/text/text_limits.hpp"
+#include "read/text/decode.hpp"
 
 namespace launchcheck {
 namespace {

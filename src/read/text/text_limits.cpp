@@ -1,8 +1,7 @@
-#include "read/text/text_limits.hpp"
-
 #include <algorithm>
 
 #include "base/limits.hpp"
+#include "read/text/decode.hpp"
 
 namespace launchcheck {
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 
+#include "advice/askers.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "read/demangle.hpp"
@@ -55,7 +56,7 @@ void print_failure_table(Terminal& terminal, const RunResult& run) {
   if (std::ranges::any_of(run.failures, &FailureGroup::unchecked)) {
     terminal.line({{"warning[unchecked]", Tone::kCaution},
                    {": the program never fetched the errors of the launches so marked", Tone::kStrong}});
-    terminal.line(remark_line("help", std::string(kUncheckedAdvice)));
+    terminal.line(remark_line("help", advice_on("fetch-error")));
   }
   terminal.gap();
 }
@@ -188,7 +189,7 @@ void print_run_summary(Terminal& terminal, const RunReport& report) {
   }
   if (std::ranges::any_of(report.runs,
                           [](const RunResult& run) { return std::ranges::any_of(run.verdicts, lacks_line); }))
-    terminal.line({"note: build with -g to get the source line of each launch"});
+    terminal.line({"note: " + advice_on("debug-lines")});
   if (const std::string kept = kept_back_in_words(report); !kept.empty()) terminal.line({"note: " + kept});
   for (const RunResult& run : report.runs) {
     const auto& [outcome, reason, status, ending] = run.conclusion;

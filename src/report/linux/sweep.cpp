@@ -1,10 +1,9 @@
-#include "report/sweep.hpp"
-
 #include <map>
 #include <set>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/run.hpp"
 #include "report/verdicts.hpp"
 
 namespace launchcheck {

@@ -140,7 +140,7 @@ class RemoteJudge final : public Judge {
     std::uint16_t number = 0;
     guest::isolated([&] {
       // Another thread may hold the GIL while it waits for the allocator that is calling.
-      const guest::Stack stack = own_stack(nullptr, gettid() == getpid());
+      const guest::Stack stack = own_stack(nullptr, guest::is_main_thread());
       const auto [site, is_new] = site_by_stack_.try_emplace(stack.hash());
       if (is_new) site->second = guest::ask(protocol::AllocationSite{stack.site()}).value_or(0);
       number = site->second;
