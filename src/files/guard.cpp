@@ -37,6 +37,14 @@ bool receive_value(int line, Value& value) {
   return TEMP_FAILURE_RETRY(recv(line, &value, sizeof value, MSG_WAITALL)) == sizeof value;
 }
 
+enum class Request : char { kSettleAll, kSettleCaches, kIsAnyLeft };
+
+/// A traced process counts as a child, whoever its parent is.
+bool traces_any_process() {
+  siginfo_t ignored;
+  return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 || errno != ECHILD;
+}
+
 /// The tracer's process.
 class Tracer {
  public:
@@ -66,7 +74,12 @@ class Tracer {
   }
 
   void answer_requests() {
-    for (bool caches_only = false; receive_value(line_, caches_only);) {
+    for (Request request{}; receive_value(line_, request);) {
+      if (request == Request::kIsAnyLeft) {
+        send_value(line_, traces_any_process());
+        continue;
+      }
+      const bool caches_only = request == Request::kSettleCaches;
       const std::lock_guard held(lock_);
       FileGuard::Settled settled{.trouble = overlay_.trouble()};
       if (settled.trouble.empty() && is_disk_full())
@@ -166,9 +179,17 @@ void FileGuard::prepare(ProcessSetup& program) {
   program.environment[protocol::kChangedFilesVariable] = formatted("/proc/{}/fd/{}", tracer_, changed_files_.get());
 }
 
+bool FileGuard::may_have_processes() {
+  const std::lock_guard held(asking_);
+  bool any = true;
+  return !send_value(line_.get(), Request::kIsAnyLeft) || !receive_value(line_.get(), any) || any;
+}
+
 FileGuard::Settled FileGuard::settle(bool caches_only) {
+  const std::lock_guard held(asking_);
   std::size_t size = 0;
-  if (send_value(line_.get(), caches_only) && receive_value(line_.get(), size)) {
+  if (send_value(line_.get(), caches_only ? Request::kSettleCaches : Request::kSettleAll) &&
+      receive_value(line_.get(), size)) {
     std::string bytes(size, '\0');
     if (TEMP_FAILURE_RETRY(recv(line_.get(), bytes.data(), size, MSG_WAITALL)) == static_cast<ssize_t>(size))
       return protocol::Decoder::whole<Settled>(bytes);

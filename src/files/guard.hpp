@@ -18,6 +18,8 @@
 //
 // The price is that nothing else can trace the program: a debugger needs `--allow-write /`.
 
+#include <mutex>
+
 #include "base/platform/linux/process.hpp"
 #include "files/kept_back.hpp"
 #include "files/rules.hpp"
@@ -37,6 +39,8 @@ class FileGuard {
   /// Has `program` start under this guard.
   void prepare(ProcessSetup& program);
   pid_t tracer() const { return tracer_; }
+  /// False once the program and all its descendants have ended.
+  bool may_have_processes();
 
   struct Settled {
     KeptBack kept;
@@ -52,6 +56,7 @@ class FileGuard {
 
   std::string folder_;
   Filter filter_ = path_filter();
+  std::mutex asking_;
   Descriptor line_;
   Descriptor changed_files_;
   pid_t tracer_ = 0;

@@ -81,7 +81,7 @@ RunResult run_watched(const Watch& watch, ProcessSetup program, const TemporaryF
   channel.serve(std::ref(dispatcher), [&] {
     ChildrenAsParts parts(channel, guard, finish);
     const auto beside = watch.beside ? std::jthread(watch.beside, std::ref(parts)) : std::jthread();
-    ending = supervise(program, {channel.name(), guard != nullptr ? guard->tracer() : 0}, watch.timeout_seconds);
+    ending = supervise(program, {channel.name(), guard}, watch.timeout_seconds);
   });
   RunResult result = finish(ending.timed_out || ending.interruption != 0 ? 0 : ending.status);
   if (trouble) std::rethrow_exception(trouble);

@@ -37,7 +37,10 @@ class Witness {
   void start() {
     try {
       Pipe pipe;
-      process_ = start_process({.command = {"/bin/cat"}, .input = pipe.reading.get(), .output = pipe.reading.get()});
+      process_ = start_process({.command = {"/bin/cat"},
+                                .environment = {{"LC_ALL", "C"}},
+                                .input = pipe.reading.get(),
+                                .output = pipe.reading.get()});
       const rlimit no_core{};
       prlimit(process_, RLIMIT_CORE, &no_core, nullptr);
       input_ = std::move(pipe.writing);
@@ -90,6 +93,8 @@ void kill_with_descendants(pid_t parent) {
 
 /// A helper such as a compiler's server may stay for good, so only a process that uses CUDA is worth a longer wait.
 void await_survivors(const Descent& descent, const std::atomic<int>& interruption, Ending& ending) {
+  // Asking the tracer spares a look at every process of the machine.
+  if (descent.guard != nullptr && !descent.guard->may_have_processes()) return;
   constexpr std::size_t kStartTime = 22;
   const auto our_start = stat_field(getpid(), kStartTime);
   const auto has_ledger = [&](pid_t process) {
@@ -98,8 +103,8 @@ void await_survivors(const Descent& descent, const std::atomic<int>& interruptio
   // A process that sets its title overwrites its environment.
   const auto descends = [&](pid_t process) {
     if (process == getpid() || stat_field(process, kStartTime) < our_start) return false;
-    if (descent.tracer != 0)
-      return contains(process_file(process, "status"), formatted("TracerPid:\t{}\n", descent.tracer));
+    if (descent.guard != nullptr)
+      return contains(process_file(process, "status"), formatted("TracerPid:\t{}\n", descent.guard->tracer()));
     return contains(process_file(process, "environ"), descent.marker) || has_ledger(process);
   };
   for (const auto started = std::chrono::steady_clock::now();; std::this_thread::sleep_for(20ms)) {

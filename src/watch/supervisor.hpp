@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/platform/linux/process.hpp"
+#include "files/guard.hpp"
 
 namespace launchcheck {
 
@@ -17,8 +17,8 @@ struct Ending {
 
 /// How a program's descendants are known once their parents have gone.
 struct Descent {
-  std::string marker;  ///< in their environment, and among their mappings once they use CUDA
-  pid_t tracer = 0;    ///< of all of them, if there is one
+  std::string marker;          ///< in their environment, and among their mappings once they use CUDA
+  FileGuard* guard = nullptr;  ///< whose tracer has all of them, if there is one
 };
 
 /// Runs a program with our own streams, and passes on the signals that only we were sent. Its descendants get a few

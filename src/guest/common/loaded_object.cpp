@@ -1,6 +1,7 @@
 #include "guest/common/loaded_object.hpp"
 
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -46,7 +47,9 @@ std::string LoadedObject::path() const {
   };
   const std::lock_guard held(guest_lock());
   std::string& known = lasting_state<Executable>().path;
-  if (known.empty()) known = real_path_or("/proc/self/exe", "");
+  char target[PATH_MAX];
+  if (const ssize_t size = known.empty() ? readlink("/proc/self/exe", target, sizeof target) : 0; size > 0)
+    known.assign(target, static_cast<std::size_t>(size));
   return known;
 }
 

@@ -8,7 +8,8 @@ extern "C" __attribute__((visibility("default"))) void __gmon_start__() {
   const void* caller = __builtin_return_address(0);
   isolated([&] {
     const auto object = object_holding(caller);
-    if (!object || !is_watched()) return;
+    // Our own library holds CUDA's names, but neither a runtime nor a kernel.
+    if (!object || object->holds(reinterpret_cast<const void*>(&note_loss)) || !is_watched()) return;
     observe_if_triton(*object);
     observe_if_nvrtc(*object);
     on_object_loaded(*object);

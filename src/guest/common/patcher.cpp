@@ -40,18 +40,6 @@ __attribute__((no_sanitize("thread"))) void write_code(unsigned char* at, const 
   __builtin___clear_cache(reinterpret_cast<char*>(at), reinterpret_cast<char*>(at + size));
 }
 
-/// Opens all the pages from the first patch to the last at once; only those that are written get copied.
-bool write_patches(const std::vector<Patch>& patches) {
-  const auto [first, last] = std::ranges::minmax_element(patches, {}, &Patch::at);
-  unsigned char* page =
-      first->at - reinterpret_cast<std::uintptr_t>(first->at) % static_cast<std::uintptr_t>(getpagesize());
-  const auto bytes = static_cast<std::size_t>(last->at - page) + last->code.size();
-  if (mprotect(page, bytes, kPatchable) != 0) return false;
-  for (const auto& [at, code] : patches) write_code(at, code.data(), code.size());
-  mprotect(page, bytes, PROT_READ | PROT_EXEC);
-  return true;
-}
-
 cpu::Code shortest_jump(const void* from, const void* to) {
   cpu::Code code = cpu::jump(from, to);
   return code.empty() ? cpu::far_jump(to) : code;
@@ -68,6 +56,22 @@ cpu::Code jump_from(cpu::CodeView function, const void* to) {
 
 Patcher::~Patcher() {
   if (area_ != nullptr) mprotect(area_, kAreaBytes, PROT_READ | PROT_EXEC);
+  for (auto run = writable_.begin(); run != writable_.end();) {
+    auto [start, end] = *run;
+    for (; run != writable_.end() && run->first <= end; ++run) end = std::max(end, run->second);
+    mprotect(start, static_cast<std::size_t>(end - start), PROT_READ | PROT_EXEC);
+  }
+}
+
+bool Patcher::make_writable(unsigned char* start, unsigned char* end) {
+  const auto page = static_cast<std::uintptr_t>(getpagesize());
+  start -= reinterpret_cast<std::uintptr_t>(start) % page;
+  end += -reinterpret_cast<std::uintptr_t>(end) % page;
+  if (const auto next = writable_.upper_bound(start); next != writable_.begin() && std::prev(next)->second >= end)
+    return true;
+  if (mprotect(start, static_cast<std::size_t>(end - start), kPatchable) != 0) return false;
+  writable_[start] = end;
+  return true;
 }
 
 bool Patcher::is_redirected(std::span<const unsigned char> function) { return cpu::starts_with_jump(function); }
@@ -101,7 +105,9 @@ void* Patcher::keep_original(std::span<const unsigned char> function) {
 bool Patcher::redirect(std::span<unsigned char> function, const void* replacement, const void* first_argument) {
   const cpu::Code before = first_argument != nullptr ? cpu::set_first_argument(first_argument) : cpu::Code();
   const cpu::Code jump = jump_from(function, emit(before, replacement));
-  return !jump.empty() && write_patches({{function.data(), jump}});
+  if (jump.empty() || !make_writable(function.data(), function.data() + jump.size())) return false;
+  write_code(function.data(), jump.data(), jump.size());
+  return true;
 }
 
 bool Patcher::redirect_all(std::span<const Tagged> functions, const void* replacement) {
@@ -126,7 +132,11 @@ bool Patcher::redirect_all(std::span<const Tagged> functions, const void* replac
     if (jump.empty()) return false;
     patches.push_back({function.data(), std::move(jump)});
   }
-  return write_patches(patches);
+  // Of all these pages, only those that are written get copied.
+  const auto [first, last] = std::ranges::minmax_element(patches, {}, &Patch::at);
+  if (!make_writable(first->at, last->at + last->code.size())) return false;
+  for (const auto& [at, code] : patches) write_code(at, code.data(), code.size());
+  return true;
 }
 
 }  // namespace launchcheck::guest

@@ -13,6 +13,7 @@
 // function whose start cannot be moved is left alone. machine_code.hpp has all that differs between processors.
 
 #include <bit>
+#include <map>
 #include <set>
 #include <span>
 
@@ -37,6 +38,9 @@ class Patcher {
   /// Makes every call of `function` go to `replacement`, with `first_argument` in place of its own if that is given.
   bool redirect(std::span<unsigned char> function, const void* replacement, const void* first_argument = nullptr);
 
+  /// Pages stay so until the patcher ends. Opening a stretch of code first spares a system call for each of its pages.
+  bool make_writable(unsigned char* start, unsigned char* end);
+
   struct Tagged {
     std::span<unsigned char> function;
     const void* tag;
@@ -55,6 +59,7 @@ class Patcher {
   unsigned char* area_ = nullptr;
   std::size_t used_ = 0;
   std::set<const unsigned char*> kept_;
+  std::map<unsigned char*, unsigned char*> writable_;  ///< the start and end of each run of pages
 };
 
 }  // namespace launchcheck::guest

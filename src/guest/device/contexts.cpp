@@ -13,8 +13,7 @@ Contexts::Contexts(const protocol::EmulatedGpu& kind) : kind_(kind), settings_(s
   for (int gpu = 0; gpu < std::ssize(settings_); ++gpu) primaries_.push_back({gpu});
 }
 
-int Contexts::count() {
-  if (visible_ >= 0) return visible_;
+int Contexts::count_visible() {
   const int all = std::min(kind_.count, static_cast<int>(primaries_.size()));
   const char* setting = std::getenv("CUDA_VISIBLE_DEVICES");
   if (setting == nullptr) return visible_ = all;

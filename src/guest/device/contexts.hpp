@@ -49,7 +49,7 @@ class Contexts {
   explicit Contexts(const protocol::EmulatedGpu& kind);
 
   /// The GPUs that CUDA_VISIBLE_DEVICES leaves. Like CUDA, this reads it at the first use.
-  int count();
+  int count() { return visible_ >= 0 ? visible_ : count_visible(); }
   Status check(int gpu) { return gpu >= 0 && gpu < count() ? kOk : kBadGpuNumber; }
 
   /// The GPU's number on the machine, by which processes that see different GPUs agree.
@@ -83,6 +83,8 @@ class Contexts {
   Handles<Context> created;
 
  private:
+  int count_visible();
+
   ThreadState& add_thread();
 
   // A thread's state is kept here, since programs call CUDA after their threads' destructors have run.

@@ -63,14 +63,15 @@ void take_over(const guest::LoadedObject& object, const guest::ObjectFile& file,
 
   // The runtime is one object file, so its code is contiguous. A `cudaBlur` outside it is the user's own.
   std::vector<const Emulated*> ours;
-  const unsigned char* first = teller->code.data();
-  const unsigned char* last = first;
+  unsigned char* first = teller->code.data();
+  unsigned char* last = first;
   for (const auto& [name, code] : functions) {
     if (ours.emplace_back(find_runtime_function(name, version)) == nullptr) continue;
-    first = std::min<const unsigned char*>(first, code.data());
-    last = std::max<const unsigned char*>(last, code.data());
+    first = std::min(first, code.data());
+    last = std::max(last, code.data());
   }
   guest::Patcher patcher(object);
+  if (file.is_code({first, last})) patcher.make_writable(first, last);
   for (std::size_t i = 0; i < functions.size(); ++i) {
     const auto& [name, code] = functions[i];
     if (ours[i] != nullptr) {
