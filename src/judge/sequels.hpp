@@ -1,6 +1,6 @@
 #pragma once
 
-// A verdict is never changed once it is logged. What a run shows before or after the call gives a second verdict,
+// A verdict is never edited. What a run shows before or after the call gives a second verdict,
 // which one of these functions derives from the first.
 
 #include "advice/memory.hpp"
