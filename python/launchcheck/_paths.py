@@ -29,7 +29,10 @@ def program() -> Path:
     """The program itself, or the one that LAUNCHCHECK_PROGRAM names."""
     if named := os.environ.get("LAUNCHCHECK_PROGRAM"):
         return Path(named)
-    return _windows_program() if os.name == "nt" else _prefix() / "bin/launchcheck"
+    try:
+        return _windows_program() if os.name == "nt" else _prefix() / "bin/launchcheck"
+    except FileNotFoundError as error:
+        raise FileNotFoundError(f"{error}, or set LAUNCHCHECK_PROGRAM to the program") from None
 
 
 def cmake_dir() -> Path:

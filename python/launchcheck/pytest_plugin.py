@@ -22,6 +22,8 @@ from ._commands import LaunchcheckError, run
 _FOLDER = "LAUNCHCHECK_PYTEST_FOLDER"
 #: Options of pytest and of its common plugins that name a report.
 _REPORT_OPTIONS = ("log_file", "debug", "basetemp", "report_log", "htmlpath", "json_report_file", "allure_report_dir")
+#: The property of a test that passed, though what it compared was never computed.
+_UNCHECKED = ("launchcheck", "results not checked")
 _COVERAGE_REPORTS = {"html": "htmlcov", "xml": "coverage.xml", "json": "coverage.json", "lcov": "coverage.lcov"}
 
 
@@ -83,6 +85,8 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
             )
         except LaunchcheckError:
             return pytest.ExitCode.USAGE_ERROR
+        except FileNotFoundError as error:
+            raise pytest.UsageError(str(error)) from None
         if junit := config.getoption("xmlpath", None):
             _merge_junit(Path(folder), started.dir / os.path.expandvars(os.path.expanduser(junit)))
     for warning in report.warnings:
@@ -160,3 +164,18 @@ class _Watcher:
                 report.outcome, report.longrepr = "failed", failures
         elif report.failed and call.excinfo and call.excinfo.errisinstance(AssertionError) and self._was_reached(item):
             report.outcome, report.wasxfail = "skipped", "its launches fit, and it read a value that was not computed"
+        elif report.passed and call.when == "call" and self._was_reached(item):
+            # A report's properties also arrive from the workers of pytest-xdist.
+            report.user_properties.append(_UNCHECKED)
+            item.user_properties.append(_UNCHECKED)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        passed = terminalreporter.stats.get("passed", ())
+        if unchecked := [each.nodeid for each in passed if _UNCHECKED in map(tuple, each.user_properties)]:
+            terminalreporter.section("results not checked", yellow=True)
+            terminalreporter.line("The launches of these tests fit, but they passed on values that were not computed:")
+            shown = unchecked if terminalreporter.verbosity > 0 else unchecked[:10]
+            for name in shown:
+                terminalreporter.line(f"  {name}")
+            if len(shown) < len(unchecked):
+                terminalreporter.line(f"  and {len(unchecked) - len(shown)} more; -v lists them")

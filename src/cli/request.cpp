@@ -248,11 +248,11 @@ void show_warnings(const Warnings& warnings) {
 int exit_status(Standing standing) {
   if (standing == Standing::kPasses) return kExitFine;
   if (standing == Standing::kFails) return kExitLaunchFails;
-  std::fputs(
-      standing == Standing::kDamaged
-          ? "error: the report is incomplete, as damage in the input or the want of a compiler hides some of the code\n"
-          : "error: nothing was checked, as no launch has a kernel to judge on these GPUs\n",
-      stderr);
+  std::fputs(standing == Standing::kDamaged
+                 ? "error: the report is incomplete, as some of the code is damaged or could not be compiled; see the "
+                   "warnings\n"
+                 : "error: nothing was checked, as no launch has a kernel to judge on these GPUs\n",
+             stderr);
   return kExitBadInput;
 }
 

@@ -47,6 +47,7 @@ struct SetAside {
   std::string file;
   std::int64_t modules = 0;
   Reason reason = Reason::kOtherGpus;
+  bool has_alternative = false;  ///< another file is the same library, and works
 };
 
 constexpr std::string_view name_of(SetAside::Reason reason) {

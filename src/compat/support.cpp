@@ -113,7 +113,9 @@ FileSupport best_alternative(SupportContext& context, const Alternatives& files,
   // Only their names say that they are alternatives, so the report names those that would fail.
   for (const FileSupport& other : results) {
     if (other.support.status >= best.support.status || other.support.gaps.empty()) continue;
-    best.support.set_aside.push_back({other.support.gaps.front().file, other.support.gaps.front().modules});
+    best.support.set_aside.push_back({.file = other.support.gaps.front().file,
+                                      .modules = other.support.gaps.front().modules,
+                                      .has_alternative = true});
   }
   return best;
 }

@@ -15,12 +15,44 @@ std::optional<Version> cuda_in_file_name(const std::string& name) {
   return to_count(digits) && digits.size() == 3 ? Version::parse(digits.substr(0, 2) + "." + digits[2]) : std::nullopt;
 }
 
+/// With no PyTorch to choose among its files for several CUDAs, the package is judged by the one that does best. A note
+/// names the CUDAs with which it does as well.
+void pick_best_binary(PackageCheck& checked) {
+  std::map<Version, const PackageBinary*> by_cuda;
+  std::erase_if(checked.binaries, [&](const PackageBinary* binary) {
+    const std::string name = name_in(binary->path);
+    const auto cuda =
+        any_glob_matches(checked.package.facts.picks_among, name) ? cuda_in_file_name(name) : std::nullopt;
+    if (cuda) by_cuda[*cuda] = binary;
+    return cuda.has_value();
+  });
+  std::map<PackageStatus, std::vector<Version>> by_status;
+  for (const auto& [cuda, binary] : by_cuda) {
+    PackageCheck alone{checked.on, checked.package, {binary}};
+    Warnings unused;
+    check_device_code(alone, unused);
+    check_driver(alone, cuda);
+    by_status[alone.report.status].push_back(cuda);
+  }
+  if (by_status.empty()) return;
+  const auto& [status, best] = *by_status.begin();
+  checked.report.cuda = best.front();
+  checked.binaries.push_back(by_cuda.at(best.front()));
+  checked.report.grounds.push_back(name_in(checked.binaries.back()->path));
+  if (by_status.size() == 1) return;
+  std::vector<std::string> releases;
+  for (const Version& cuda : best) releases.push_back(cuda.text());
+  checked.report.notes.push_back(
+      formatted("it loads the file for {}'s CUDA, and this holds only with those for CUDA {}",
+                checked.package.facts.cuda_follows, list_in_words(releases, releases.size())));
+}
+
 /// Of its files for several CUDAs, the package loads the nearest that is not newer, else the nearest newer one.
 void pick_binaries(PackageCheck& checked) {
   const Package& package = checked.package;
-  const Package* leader =
-      package.facts.picks_among.empty() ? nullptr : checked.on.inventory.find(package.facts.cuda_follows);
-  if (leader == nullptr) return;
+  if (package.facts.picks_among.empty()) return;
+  const Package* leader = checked.on.inventory.find(package.facts.cuda_follows);
+  if (leader == nullptr) return pick_best_binary(checked);
   if (!leader->cuda) {
     checked.report.add(PackageStatus::kFails, Rule::kCpuOnly,
                        formatted("it takes its CUDA from {} {}, which has none", leader->name, leader->version));
@@ -99,7 +131,7 @@ void check_package(PackageCheck& checked, Warnings& warnings) {
   pick_binaries(checked);
   if (checked.report.status == PackageStatus::kFails) return;
   check_device_code(checked, warnings);
-  if (package.cuda) check_driver(checked, *package.cuda);
+  if (const auto cuda = checked.report.cuda) check_driver(checked, *cuda);
   check_libraries(checked);
   check_compilers(checked);
   check_conflicts(checked);

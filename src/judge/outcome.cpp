@@ -25,7 +25,8 @@ std::string launches_in_words(const RunResult& run) {
   if (run.launches == 0) return "no kernel launch was seen";
   const std::string rescued = run.rescued_launches > 0 ? formatted(", {} rescued", run.rescued_launches) : "";
   if (run.failed_launches > 0)
-    return formatted("{} of {} failed{}", run.failed_launches, counted(run.launches, "launch"), rescued);
+    return formatted("{} of {} failed{}{}", run.failed_launches, counted(run.launches, "launch"),
+                     run.has_unclaimed_failure || run.exit_status != 0 ? "" : " on purpose", rescued);
   const auto unknowns = std::ranges::count_if(run.verdicts, [](const Verdict& verdict) { return !verdict.launches; });
   return formatted("{} ({} distinct{}){}, none failed", counted(run.launches, "launch"), run.distinct_launches,
                    unknowns > 0 ? formatted(", {} unknown", unknowns) : "", rescued);
@@ -96,7 +97,7 @@ Conclusion conclusion_of(const RunResult& run, const RunStandard& standard) {
   const bool lacks_coverage = standard.min_coverage && !run.coverage.reaches(*standard.min_coverage);
 
   std::vector<std::string> facts{launches_in_words(run)};
-  if (run.failed_launches == 0 && !run.failures.empty()) facts.emplace_back("an allocation failed");
+  if (run.failed_launches == 0 && !run.failures.empty()) facts.insert(facts.begin(), "out of device memory");
   if (const Coverage counts = standard.min_coverage ? run.coverage : run.coverage.own();
       lacks_coverage || (run.emulated && counts.kernels() > 0)) {
     facts.push_back(formatted("{} of {} launched", counts.launched(), counted(counts.kernels(), "kernel")));

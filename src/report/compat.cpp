@@ -126,22 +126,26 @@ void print_targets_built(Terminal& terminal, const Compatibility& result) {
 }  // namespace
 
 std::string describe_set_aside(const std::vector<SetAside>& set_aside) {
-  std::map<SetAside::Reason, std::vector<std::string>> by_reason;
-  for (const auto& [file, modules, reason] : set_aside) {
-    const std::string name =
-        (reason == SetAside::Reason::kOtherGpus ? counted(modules, "module") + " of " : "") + base_name(file);
-    if (std::ranges::count(by_reason[reason], name) == 0) by_reason[reason].push_back(name);
+  std::map<std::pair<SetAside::Reason, bool>, std::vector<std::string>> by_reason;
+  for (const auto& [file, modules, reason, has_alternative] : set_aside) {
+    const bool is_part = reason == SetAside::Reason::kOtherGpus && !has_alternative;
+    const std::string name = (is_part ? counted(modules, "module") + " of " : "") + base_name(file);
+    auto& files = by_reason[{reason, has_alternative}];
+    if (std::ranges::count(files, name) == 0) files.push_back(name);
   }
   std::vector<std::string> parts;
   parts.reserve(by_reason.size());
-  for (const auto& [reason, files] : by_reason)
-    parts.push_back(formatted("{} ({})", list_in_words(files, 3), name_of(reason)));
+  for (const auto& [why, files] : by_reason) {
+    parts.push_back(formatted(
+        "{} ({})", list_in_words(files, 3),
+        why.second ? "would fail, so the program must load another build of that library" : name_of(why.first)));
+  }
   return join(parts, "; ");
 }
 
 void write_set_aside(JsonWriter& json, const std::vector<SetAside>& set_aside) {
   json.key("set_aside").open_array();
-  for (const auto& [file, modules, reason] : set_aside)
+  for (const auto& [file, modules, reason, has_alternative] : set_aside)
     json.open_object().field("file", file).field("modules", modules).field("reason", name_of(reason)).close_object();
   json.close_array();
 }

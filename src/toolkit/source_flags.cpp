@@ -157,6 +157,11 @@ class Databases {
   explicit Databases(const SourceOptions& options) : named_(options.compile_commands) {
     if (std::error_code ignored; std::filesystem::is_directory(named_, ignored))
       named_ = (std::filesystem::path(named_) / "compile_commands.json").generic_string();
+    if (std::error_code ignored; !named_.empty() && !std::filesystem::exists(named_, ignored))
+      fail(
+          "{}: there is no such file; CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and for Make there is "
+          "Bear",
+          named_);
   }
 
   std::string file_for(const std::string& source) const {

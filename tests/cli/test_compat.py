@@ -171,7 +171,10 @@ def test_a_specific_target_beside_plain_ones_excuses_no_gap(launchcheck, library
 
 def test_an_alternative_that_would_fail_is_named(launchcheck, maker, tmp_path):
     write_tree(tmp_path, {"ops_sm75.so": maker.library("sm_75"), "ops_sm80.so": maker.library(("sm_80", "attend"))})
-    assert "ops_sm80.so (written for other GPUs)" in launchcheck("compat", tmp_path, "--gpu", "T4", status=0).stdout
+    assert (
+        "ops_sm80.so (would fail, so the program must load"
+        in launchcheck("compat", tmp_path, "--gpu", "T4", status=0).stdout
+    )
 
 
 def test_only_a_pytorch_extension_is_told_of_pytorchs_variable(launchcheck, maker, tmp_path):

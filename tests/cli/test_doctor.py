@@ -300,6 +300,14 @@ def test_bitsandbytes_loads_the_file_for_pytorchs_cuda(doctor, maker):
     assert statuses == ["ok", "ok", "fails"]
 
 
+def test_bitsandbytes_alone_is_judged_by_one_file_and_names_the_cudas_that_work(doctor, maker):
+    targets = {118: "sm_80", 124: "sm_80", 128: "sm_90", 130: "sm_90"}
+    files = {f"bitsandbytes/libbitsandbytes_cuda{cuda}.so": maker.library(each) for cuda, each in targets.items()}
+    alone = doctor(distribution("bitsandbytes", "0.51.0", files), gpu="H100")["bitsandbytes"]
+    assert (alone["status"], alone["cuda"]) == ("ok", "12.8")
+    assert "it loads the file for torch's CUDA, and this holds only with those for CUDA 12.8 and 13.0" in alone["notes"]
+
+
 def test_cpu_editions(doctor, maker):
     jax = doctor(distribution("jax", "0.10.2", {}), distribution("jaxlib", "0.10.2", {}), driver="550", status=1)["jax"]
     assert cure(jax, "cpu-only")["command"] == 'pip install "jax[cuda12]==0.10.2"'

@@ -137,7 +137,10 @@ def test_one_line_says_what_was_kept_back_for_all_gpus(play, script, work, tmp_p
     run = play(*script(text), gpus=["T4", "RTX 2080"], text=True)
     (folder,) = (tmp_path / "tmp").iterdir()
     kept, *outcomes = run.stderr.splitlines()
-    assert kept == f"note: kept back from your files: 1 removed (model.bin), 1 new (new); see {folder}"
+    assert (
+        kept
+        == f"note: your files did not get the program's changes: 1 removed (model.bin), 1 new (new); see or delete {folder}"
+    )
     assert (run.status, [": passes: " in line for line in outcomes], (tmp_path / "fresh").is_dir()) == (
         0,
         [True] * 2,

@@ -278,6 +278,21 @@ def test_pytest_forgives_only_the_asserts_that_an_uncomputed_value_reached(suite
     assert (done.returncode, failed, "3 xfailed" in done.stdout) == (1, ["test_sum", "test_gpu", "test_memory"], True)
 
 
+@pytest.mark.parametrize("options", [(), ("-p", "xdist.plugin", "-n2")])
+def test_pytest_names_the_tests_that_passed_on_an_uncomputed_value(suite, tmp_path, options):
+    tests = "def test_zero(): assert cuda.result() == 0\ndef test_plain(): cuda.launch(32)"
+    done = suite(tests, "--junitxml=junit.xml", *options)
+    named = [line.split("::")[1] for line in done.stdout.split("results not checked")[1].splitlines() if "::" in line]
+    cases = ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
+    marked = [case.get("name") for case in cases if case.find("properties/property") is not None]
+    assert (done.returncode, named, marked) == (0, ["test_zero"], ["test_zero"])
+
+
+def test_a_failure_that_a_test_expects_is_said_to_be_on_purpose(suite):
+    done = suite("@pytest.mark.launch_may_fail\ndef test_large(): cuda.launch(2048)")
+    assert (done.returncode, "launches failed on purpose" in done.stderr) == (0, True), done.stderr
+
+
 SIDE_BY_SIDE = """
 import time
 def meet(mine, theirs):

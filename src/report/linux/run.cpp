@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <ranges>
 
 #include "advice/askers.hpp"
 #include "base/format.hpp"
@@ -141,12 +142,16 @@ std::string kept_back_in_words(const RunReport& report) {
       if (!run.kept_back.folder.empty()) folder = run.kept_back.folder;
     }
     if (most.count == 0) continue;
-    const std::string first = std::filesystem::path(most.first.front()).filename();
-    parts.push_back(formatted("{} {} ({}{})", most.count, what, first, most.count > 1 ? ", ..." : ""));
+    std::vector<std::string> names;
+    for (const std::string& path : most.first | std::views::take(4))
+      names.push_back(std::filesystem::path(path).filename());
+    if (most.count > std::ssize(names)) names.emplace_back("...");
+    parts.push_back(formatted("{} {} ({})", most.count, what, join(names, ", ")));
   }
   if (parts.empty()) return {};
   if (report.runs.size() > 1) folder = std::filesystem::path(folder).parent_path();
-  return formatted("kept back from your files: {}{}", join(parts, ", "), folder.empty() ? "" : "; see " + folder);
+  return formatted("your files did not get the program's changes: {}{}", join(parts, ", "),
+                   folder.empty() ? "" : "; see or delete " + folder);
 }
 
 void write_kept_back(JsonWriter& json, const KeptBack& kept) {

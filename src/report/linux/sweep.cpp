@@ -100,10 +100,15 @@ void print_sweep(Terminal& terminal, const SweepReport& report) {
   std::vector<Spans> rows;
   std::int64_t runs = 0;
   bool stopped_early = false;
+  std::vector<std::string> lucky;
   for (const GpuSweep& sweep : report.gpus) {
     runs += std::ssize(sweep.trials);
     const std::vector<Range> ranges = ranges_of(report.sizes, sweep.trials);
     stopped_early |= ranges.back().to < report.sizes.to;
+    for (const Trial& trial : sweep.trials) {
+      if (trial.size > ranges.back().to && trial.outcome == Outcome::kPasses)
+        lucky.push_back(formatted("{} on {}", trial.size, sweep.gpu->name));
+    }
     for (const Range& range : ranges) {
       rows.push_back({range.from == report.sizes.from ? sweep.gpu->name : "",
                       range.from == range.to ? std::to_string(range.from) : formatted("{} to {}", range.from, range.to),
@@ -116,7 +121,11 @@ void print_sweep(Terminal& terminal, const SweepReport& report) {
   terminal.gap();
   for (const auto& warning : report.warnings) terminal.line({{"warning", Tone::kCaution}, ": " + warning});
   if (report.interruption != 0) terminal.line({{"warning", Tone::kCaution}, ": the sweep was interrupted"});
-  if (stopped_early) terminal.line({"note: larger sizes are taken to fare no better; --to searches them too"});
+  if (!lucky.empty())
+    terminal.line(
+        {formatted("note: {} passed too, but this near the limit fragmentation decides, so do not rely on that",
+                   list_in_words(lucky, 3))});
+  if (stopped_early) terminal.line({"note: the search stopped there; --to makes it try larger sizes too"});
   terminal.line({formatted("note: {}{}; both ends of each range were run, and the sizes between are inferred",
                            counted(runs, "dry run"),
                            report.sizes.step > 1 ? formatted(" at multiples of {}", report.sizes.step) : "")});
