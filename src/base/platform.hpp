@@ -20,6 +20,7 @@ struct Conventions {
   std::string_view program_suffix;
   std::string_view active_in_quotes = "$`\"\\\n\r";  ///< what the shell acts on between double quotes
   bool is_windows = false;
+  bool has_threads = true;
 };
 extern const Conventions kHere;
 

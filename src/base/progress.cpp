@@ -21,7 +21,8 @@ constexpr std::string_view kEraseProgress = "\r\033[K";
 std::atomic<bool> progress_line_taken = false;
 
 bool may_draw_progress(Progress::Results results) {
-  if (!platform::terminal_columns(STDERR_FILENO)) return false;
+  // A thread counts the seconds.
+  if (!platform::kHere.has_threads || !platform::terminal_columns(STDERR_FILENO)) return false;
   if (results == Progress::Results::kStreamed && platform::terminal_columns(STDOUT_FILENO)) return false;
   const char* terminal = std::getenv("TERM");
   return terminal == nullptr || std::string_view(terminal) != "dumb";

@@ -23,7 +23,8 @@ DRY_RUN = ("--dry", "--allow-write=/")  # qemu has neither ptrace nor seccomp
 
 def emulated(program):
     qemu = tool("qemu-aarch64-static").path
-    return launcher(program.with_name(f"{program.name}.sh"), qemu, "-L", system_root("aarch64"), program)
+    # It keeps the name, for the tests that find the program on PATH.
+    return launcher(program.parent / "emulated" / program.name, qemu, "-L", system_root("aarch64"), program)
 
 
 @pytest.fixture(scope="module")

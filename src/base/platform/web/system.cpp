@@ -7,7 +7,7 @@
 
 namespace launchcheck::platform {
 
-const Conventions kHere{.name = "the browser"};
+const Conventions kHere{.name = "the browser", .has_threads = false};
 
 void discard(int /*descriptor*/, std::uint64_t /*offset*/, std::uint64_t /*size*/) {}
 
