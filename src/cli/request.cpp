@@ -249,8 +249,8 @@ int exit_status(Standing standing) {
   if (standing == Standing::kPasses) return kExitFine;
   if (standing == Standing::kFails) return kExitLaunchFails;
   std::fputs(standing == Standing::kDamaged
-                 ? "error: the report is incomplete, as some of the code is damaged or could not be compiled; see the "
-                   "warnings\n"
+                 ? "error: the report is incomplete, as damage in the input or a missing compiler hides some code; see "
+                   "the warnings\n"
                  : "error: nothing was checked, as no launch has a kernel to judge on these GPUs\n",
              stderr);
   return kExitBadInput;

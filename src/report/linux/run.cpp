@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <ranges>
+#include <span>
 
 #include "advice/askers.hpp"
 #include "base/format.hpp"
@@ -143,7 +143,7 @@ std::string kept_back_in_words(const RunReport& report) {
     }
     if (most.count == 0) continue;
     std::vector<std::string> names;
-    for (const std::string& path : most.first | std::views::take(4))
+    for (const std::string& path : std::span(most.first).first(std::min<std::size_t>(most.first.size(), 4)))
       names.push_back(std::filesystem::path(path).filename());
     if (most.count > std::ssize(names)) names.emplace_back("...");
     parts.push_back(formatted("{} {} ({})", most.count, what, join(names, ", ")));
