@@ -37,9 +37,13 @@ launchcheck_embed(launchcheck_guest_common src/guest/common triton_observer.py)
 target_compile_options(launchcheck_guest_common PUBLIC -O2 -foptimize-sibling-calls -fno-sanitize=all
                        -ftls-model=initial-exec)
 target_link_options(launchcheck_guest_common PUBLIC -fno-sanitize=all)
-# Only x86 is decoded. With the other processors' entries defined as null, the linker leaves out their tables, which the
-# loader would relocate in every watched process.
-foreach(processor IN ITEMS AArch64 ARM BPF EVM M680X M68K Mips MOS65XX PPC RISCV SH Sparc SystemZ TMS320C64x TRICORE WASM XCore)
+# A guest decodes only its own processor's code. With the others' entries defined as null, the linker leaves out their
+# tables, which the loader would relocate in every watched process.
+set(other_processor AArch64)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(other_processor X86)
+endif()
+foreach(processor IN ITEMS ${other_processor} ARM BPF EVM M680X M68K Mips MOS65XX PPC RISCV SH Sparc SystemZ TMS320C64x TRICORE WASM XCore)
   target_link_options(launchcheck_guest_common PUBLIC -Wl,--defsym=${processor}_global_init=0,--defsym=${processor}_option=0)
 endforeach()
 

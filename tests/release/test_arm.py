@@ -24,7 +24,7 @@ DRY_RUN = ("--dry", "--allow-write=/")  # qemu has neither ptrace nor seccomp
 def emulated(program):
     qemu = tool("qemu-aarch64-static").path
     # It keeps the name, for the tests that find the program on PATH.
-    return launcher(program.parent / "emulated" / program.name, qemu, "-L", system_root("aarch64"), program)
+    return launcher(Path(f"{program.parent}-emulated") / program.name, qemu, "-L", system_root("aarch64"), program)
 
 
 @pytest.fixture(scope="module")
