@@ -65,6 +65,11 @@ def cost_of(command: list[str], folder: Path) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
+def best_cost(command: list[str], folder: Path) -> Cost:
+    """A virtual machine charges the first run for memory that it has never touched."""
+    return min(cost_of(command, folder) for _ in range(3))
+
+
 def write_package(site: Path, name: str) -> None:
     info = site / f"{name}-1.0.dist-info"
     info.mkdir(parents=True)
@@ -109,7 +114,7 @@ def check_growth(program: str, folder: Path) -> bool:
     print(f"{'kernels, rows, lines or launches':<46}{counts[0]:>9,}{counts[1]:>9,}")
     met = True
     for work in WORK:
-        small, large = (cost_of([program, *work.format(count=n).split()], folder / str(n)) for n in counts)
+        small, large = (best_cost([program, *work.format(count=n).split()], folder / str(n)) for n in counts)
         ratio = large.seconds / small.seconds
         met &= ratio <= GROWTH_LIMIT
         print(f"  {work:<44}{small.seconds:>7.2f} s{large.seconds:>7.2f} s{ratio:>6.1f}x{large.megabytes:>6.0f} MB")
@@ -117,8 +122,8 @@ def check_growth(program: str, folder: Path) -> bool:
 
 
 def check_all_gpus(program: str, library: Path, folder: Path) -> bool:
-    listing = min(cost_of([program, "list", str(library)], folder) for _ in range(3))
-    checking = min(cost_of([program, "check", str(library), "--gpu", "all"], folder) for _ in range(3))
+    listing = best_cost([program, "list", str(library)], folder)
+    checking = best_cost([program, "check", str(library), "--gpu", "all"], folder)
     ratio = checking.seconds / listing.seconds
     print(
         f"check --gpu all on {library.name}: {checking.seconds:.1f} s, {ratio:.1f}x list, {checking.megabytes:.0f} MB"

@@ -41,7 +41,7 @@ std::string memory_in_words(std::int64_t bytes) {
 
 MemoryAdvice advice_for(const Shortage& shortage, const MemoryUse& use, const Gpu& gpu) {
   const GpuMemory memory = memory_of(gpu);
-  const std::int64_t needed = std::max(shortage.needed, use.needed);
+  const std::int64_t needed = use.needed + use.refused;
   MemoryAdvice advice;
   advice.notes.push_back(
       shortage.ran_on
@@ -62,8 +62,7 @@ MemoryAdvice advice_for(const Shortage& shortage, const MemoryUse& use, const Gp
   if (shortage.has_slow_attention)
     advice.fixes.emplace_back(
         "use float16 in place of bfloat16: in bfloat16 this GPU has no fast attention, and keeps a score for every "
-        "pair "
-        "of tokens");
+        "pair of tokens");
   advice.fixes.push_back(way_to_need_less(shortage));
   if (shortage.ran_on) advice.fixes.push_back(larger_gpus(use, memory));
   return advice;

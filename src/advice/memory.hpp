@@ -16,7 +16,6 @@ struct Shortage {
   Stage stage = Stage::kOther;
   bool is_pytorch = false;
   bool ran_on = false;              ///< past the limit, so that the run shows the need of the whole job
-  std::int64_t needed = 0;          ///< with the refused allocation
   std::int64_t fragments = 0;       ///< cached by PyTorch, in pieces that it could neither use nor free
   bool is_expandable = false;       ///< its segments are
   bool has_slow_attention = false;  ///< in bfloat16, for which this GPU has only the kind that keeps every score

@@ -86,9 +86,10 @@ class Tracer {
         settled.trouble =
             formatted("{} is full, and a dry run keeps the program's files there", parent_of(parent_of(folder_)));
       interceptor_.note_unfinished_files(true);
-      Settlement(overlay_).release(caches_only);
+      KeptBack::Files let_through = Settlement(overlay_).release(caches_only);
       settled.state = Settlement(overlay_).state();
       if (!caches_only) settled.kept = Settlement(overlay_).count();
+      settled.kept.let_through = std::move(let_through);
       if (settled.kept.made.count + settled.kept.changed.count > 0) settled.kept.folder = folder_;
       if (!caches_only && tracing_.threads.empty()) tidy();
       std::string bytes;

@@ -20,7 +20,8 @@ struct KeptBack {
   };
   Files made, changed, removed;
   std::string folder;  ///< holds those that were made or changed
-  LAUNCHCHECK_MEMBERS(made, changed, removed, folder)
+  Files let_through;   ///< the new files that they did get, outside the caches
+  LAUNCHCHECK_MEMBERS(made, changed, removed, folder, let_through)
 };
 
 }  // namespace launchcheck

@@ -40,7 +40,8 @@ Settlement::Fate Settlement::fate_of(const Item& item) const {
   return holds_data && !item.is_in_cache ? Fate::kNew : Fate::kUseless;
 }
 
-void Settlement::release(bool caches_only) {
+KeptBack::Files Settlement::release(bool caches_only) {
+  KeptBack::Files moved;
   for_each_item({}, [&](const Item& item) {
     if ((caches_only && !item.is_in_cache) || fate_of(item) != Fate::kReleased) return;
     std::error_code ignored;
@@ -56,10 +57,12 @@ void Settlement::release(bool caches_only) {
       move_file(overlay_.own_path(item.path), item.path, false);
       // A child that outlives the run still finds it, and it is protected like any original.
       overlay_.node_at(item.path) = {.state = Overlay::Node::State::kRenamed, .original = item.path};
+      if (!item.is_in_cache) moved.add(item.path);
     } catch (const SystemError&) {
       overlay_.cut_short_.insert(item.status.st_ino);
     }
   });
+  return moved;
 }
 
 void Settlement::count_removed(const Overlay::Node& node, const std::string& path, KeptBack& kept) const {

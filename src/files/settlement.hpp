@@ -11,7 +11,8 @@ class Settlement {
  public:
   explicit Settlement(Overlay& overlay) : overlay_(overlay) {}
 
-  void release(bool caches_only);
+  /// Gives the files that it moved, but for those in caches.
+  KeptBack::Files release(bool caches_only);
   KeptBack count();
   /// A hash of all that the program sees differently, outside the caches.
   std::size_t state();

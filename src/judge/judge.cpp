@@ -141,7 +141,7 @@ protocol::Reply Judge::take(const protocol::DeviceAssert& fault) {
 
 RunResult Judge::finish(int exit_status) {
   const GpuHandle gpu = settings_.emulated ? settings_.emulated->gpu : nullptr;
-  const auto use = gpu ? std::optional(memory_.use_of(*gpu)) : std::nullopt;
+  auto use = gpu ? std::optional(memory_.use_of(*gpu)) : std::nullopt;
   RunResult result =
       log_.finish(exit_status != 0, use ? memory_.settle_refusals(*use, *gpu, settings_.keeps_going) : MemoryAdvice{});
   result.exit_status = exit_status;

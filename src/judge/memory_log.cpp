@@ -106,7 +106,7 @@ bool MemoryLog::is_in_attention(const protocol::CallSite& site) {
   return locator_.located({}, {.site = site}, false).operation.ends_with("scaled_dot_product_attention");
 }
 
-MemoryAdvice MemoryLog::settle_refusals(const MemoryUse& use, const Gpu& gpu, bool ran_on) {
+MemoryAdvice MemoryLog::settle_refusals(MemoryUse& use, const Gpu& gpu, bool ran_on) {
   const auto refusals = std::exchange(refusals_, {});
   const auto fatal = std::ranges::find_if(refusals, [&](const auto& each) {
     return ledger_.counters[each.first].handled < std::max<std::uint64_t>(ledger_.counters[each.first].count, 1);
@@ -116,6 +116,8 @@ MemoryAdvice MemoryLog::settle_refusals(const MemoryUse& use, const Gpu& gpu, bo
   const auto as_signed = [](std::uint64_t bytes) {
     return static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, 1ULL << 60));
   };
+  const std::int64_t wanted = as_signed(refusal.bytes) + as_signed(refusal.bytes_in_use) - as_signed(refusal.bytes_cached);
+  if (!ran_on) use.refused = std::max<std::int64_t>(wanted - use.needed, 0);
   using enum Shortage::Stage;
   Shortage shortage{
       .stage = passes_through(refusal.site.python, "optimizer")       ? kOptimizer
@@ -123,8 +125,6 @@ MemoryAdvice MemoryLog::settle_refusals(const MemoryUse& use, const Gpu& gpu, bo
                                                                       : kOther,
       .is_pytorch = has_frame(refusal.site, "library"),
       .ran_on = ran_on,
-      .needed =
-          ran_on ? 0 : as_signed(refusal.bytes) + as_signed(refusal.bytes_in_use) - as_signed(refusal.bytes_cached),
       .fragments = ran_on ? use.pinned - use.needed : as_signed(refusal.bytes_cached),
       .is_expandable = refusal.is_mapped};
   if (uses_bfloat16_ && gpu.arch.capability.sm < 80) {

@@ -18,8 +18,9 @@ class MemoryLog {
   void add_kernel(std::string_view symbol) { uses_bfloat16_ |= symbol.find("BFloat16") != symbol.npos; }
 
   MemoryUse use_of(const Gpu& gpu);
-  /// For the first refusal from which the program did not recover; empty if there is none. It forgets the refusals.
-  MemoryAdvice settle_refusals(const MemoryUse& use, const Gpu& gpu, bool ran_on);
+  /// For the first refusal from which the program did not recover; empty if there is none. It forgets the refusals,
+  /// and sets `use.refused`.
+  MemoryAdvice settle_refusals(MemoryUse& use, const Gpu& gpu, bool ran_on);
 
  private:
   std::size_t fullest_gpu() const;

@@ -17,6 +17,7 @@ struct MemoryUse {
   std::int64_t peak = 0;    ///< the most that was held
   std::int64_t needed = 0;  ///< the same without what PyTorch had only cached
   std::int64_t pinned = 0;  ///< the same without what PyTorch could have freed
+  std::int64_t refused = 0;  ///< how far beyond `needed` the request would have gone that ended the program
   std::int64_t context = 0;
   std::int64_t workspaces = 0;
   std::int64_t preallocated = 0;    ///< of the program's, by JAX, which may need far less

@@ -85,6 +85,28 @@ std::optional<Version> python_in(std::string_view text) {
   return Version::parse(text.substr(at, text.find_first_not_of("0123456789", at + 2) - at));
 }
 
+/// Where `pip install --user` puts packages: PYTHONUSERBASE, or `usual` below the folder that `variable` names.
+std::string user_base(const Environment& found, const char* variable, const char* usual) {
+  if (std::string chosen = found.variable("PYTHONUSERBASE"); !chosen.empty()) return chosen;
+  const std::string folder = found.variable(variable);
+  return folder.empty() ? "" : folder + usual;
+}
+
+void add_user_site(Environment& found, const std::string& python) {
+  const std::string base = user_base(found, "HOME", "/.local");
+  if (python != "py*" && !base.empty()) add_sites_of(found, base, python);
+}
+
+/// On Windows, only the DLL beside the interpreter tells its release.
+void add_windows_user_site(Environment& found, const std::string& installation) {
+  const std::string base = absolute_only(user_base(found, "APPDATA", "/Python"));
+  if (base.empty() || installation.empty()) return;
+  for (const std::string& name : found.tree->names_in(installation)) {
+    if (glob_matches("python3[0-9]*.dll", name))
+      add_site(found, formatted("{}/P{}/site-packages", base, name.substr(1, name.find('.') - 1)));
+  }
+}
+
 }  // namespace
 
 std::string prefix_of(const std::string& site) {
@@ -116,11 +138,11 @@ void add_sites_of(Environment& found, const std::string& prefix, const std::stri
 void add_outer_sites(Environment& found, const std::string& python) {
   const bool is_venv = found.tree->has(found.prefix + "/pyvenv.cfg");
   if (is_venv && lower(venv_setting(found, "include-system-site-packages")) != "true") return;
-  const std::string home = found.variable("HOME");
-  const std::string user_base = found.variable("PYTHONUSERBASE");
-  if (python != "py*" && found.variable("PYTHONNOUSERSITE").empty() && !(home + user_base).empty())
-    add_sites_of(found, user_base.empty() ? home + "/.local" : user_base, python);
   const std::string base = is_venv ? absolute_only(venv_setting(found, "home")) : "";
+  if (found.variable("PYTHONNOUSERSITE").empty()) {
+    add_user_site(found, python);
+    add_windows_user_site(found, is_venv ? base : found.prefix);
+  }
   if (is_venv && base.empty()) return;
   add_sites_of(found, !is_venv ? found.prefix : found.tree->has(base + "/Lib") ? base : parent_of(base), python);
 }

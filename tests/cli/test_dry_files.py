@@ -130,6 +130,8 @@ Path("work/__pycache__").mkdir(); Path("work/__pycache__/late.pyc").write_text("
         "model.bin",
     ]
     assert kept_back(run, "made") == ["final", "log", "mapped", "reopened", "weights"]
+    assert run.report["runs"][0]["new_files"] == {"count": 1, "paths": [str(work / "download")]}
+    assert "before any read from the GPU: 1 new (download); your files did not get" in run.report["notes"][-1]
 
 
 def test_one_line_says_what_was_kept_back_for_all_gpus(play, script, work, tmp_path):

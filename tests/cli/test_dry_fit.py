@@ -103,7 +103,10 @@ def test_a_plan_takes_its_workspace(fill, steps, expected):
 
 def test_keep_going_tells_the_whole_need_and_who_holds_it(fill):
     steps = "mib 10240 more-mib 8192 more-mib 12288"
-    assert "at least 18.1 GiB" in advice(fill("mib 10240 more-mib 8192"))
+    stopped = fill("mib 10240 more-mib 8192")
+    use = stopped.report["runs"][0]["memory_use"]
+    assert "at least 18.1 GiB" in advice(stopped)
+    assert (round(use["needed"] / GIB, 1), use["refused"]) == (18.1, 8 * GIB)
     result = fill(steps, options=["--keep-going"])
     assert outcome(result) == ("fails", 1)
     assert "the whole job needs 30.1 GiB" in advice(result)

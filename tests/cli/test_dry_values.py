@@ -40,6 +40,7 @@ def test_values_are_the_cpus_and_the_program_notices_nothing_else(tmp_path):
         "warnings": [True],
         "operators": ["aten.relu.default"],
         "errors": ["IndexError", "_LinAlgError"],
+        "raised in": [True, True],
         "cuda by default": 40,
     }
     assert [name for name, is_true in found["truth"].items() if is_true] == [

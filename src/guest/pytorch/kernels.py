@@ -107,6 +107,10 @@ def _kernel(name: str, original: Any, keys: Any, /, *positional: Any, **named: A
         results = original.call_boxed(keys, *given, **named)
         if call is not None:
             is_true, fault = _unseen(_finish, call, results) or (False, None)
+    except Exception as error:
+        # The error is PyTorch's, so its traceback ends in the program, as it does on a GPU.
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        raise
     finally:
         guest.leave(is_true)
     if fault and guest.device_assert(f"{call.operator.name} stops with a device-side assert: {fault}".encode()):

@@ -198,7 +198,8 @@ bool entry_follows(const Region& region, std::uint64_t container) {
   constexpr std::uint16_t kEntryVersion = 0x0101;
   if (region.size() - container < kContainerHeaderSize + 4) return false;
   Buffer buffer;
-  return region.read(container + kContainerHeaderSize, 4, "a fat binary entry", buffer).u16(2) == kEntryVersion;
+  const Bytes headers = region.read(container, kContainerHeaderSize + 4, "a fat binary entry", buffer);
+  return headers.u16(kContainerHeaderSize + 2) == kEntryVersion;
 }
 
 }  // namespace

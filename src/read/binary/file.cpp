@@ -52,23 +52,43 @@ class FileStore final : public ByteStore {
   FileStore(std::string path, const platform::FileStatus& status) : path_(std::move(path)), status_(status) {}
 
   std::string_view read(std::uint64_t offset, std::uint64_t size, Buffer& buffer) const override {
-    return read_at(descriptor(), offset, size, buffer);
+    OpenFile& open = opened();
+    if (size > kReadAhead / 4) return read_at(open.file.number(), offset, size, buffer);
+    if (offset < open.start || offset + size > open.start + open.ahead.size()) {
+      open.ahead = {};  // in case the read fails halfway
+      open.ahead = read_at(open.file.number(), offset, std::min(kReadAhead, status_.size - offset), open.buffer);
+      open.start = offset;
+    }
+    char* copy = buffer.reserve(size);
+    return {copy, open.ahead.copy(copy, size, offset - open.start)};
   }
 
  private:
+  /// A fat binary's headers take several reads of a few bytes, and cuFFT has 24,000 fat binaries.
+  static constexpr std::uint64_t kReadAhead = 1024;
+
+  struct OpenFile {
+    std::uint64_t id = 0;
+    ReadDescriptor file;
+    Buffer buffer;
+    std::string_view ahead;  ///< the bytes from `start` on
+    std::uint64_t start = 0;
+  };
+
   // Each thread keeps only its latest file open, so that thousands of inputs stay within the descriptor limit.
-  int descriptor() const {
-    auto& [open_id, open_file] = of_this_thread<std::pair<std::uint64_t, ReadDescriptor>>();
-    if (open_id != id_) {
+  OpenFile& opened() const {
+    auto& open = of_this_thread<OpenFile>();
+    if (open.id != id_) {
       ReadDescriptor file(path_);
       const auto now = file.status();
       if (now.identity.second != status_.identity.second || now.size < status_.size) {
         fail("the file was replaced while it was being read");
       }
-      open_file = std::move(file);
-      open_id = id_;
+      open.file = std::move(file);
+      open.id = id_;
+      open.ahead = {};
     }
-    return open_file.number();
+    return open;
   }
 
   static inline std::atomic<std::uint64_t> last_id_ = 0;

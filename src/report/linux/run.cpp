@@ -130,41 +130,52 @@ bool lacks_line(const Verdict& verdict) {
   return verdict.fails() && verdict.is_for_author && location && location->line == 0;
 }
 
-/// One line for all of the runs; empty if nothing was kept back.
+/// "2 new (a, b)", of the run that has the most; empty if none has any.
+std::string files_in_words(const RunReport& report, KeptBack::Files KeptBack::*kind, std::string_view what) {
+  const auto count = [&](const RunResult& run) { return (run.kept_back.*kind).count; };
+  const KeptBack::Files& most = std::ranges::max_element(report.runs, {}, count)->kept_back.*kind;
+  std::vector<std::string> names;
+  for (const std::string& path : std::span(most.first).first(std::min<std::size_t>(most.first.size(), 4)))
+    names.push_back(std::filesystem::path(path).filename());
+  if (most.count > std::ssize(names)) names.emplace_back("...");
+  return most.count == 0 ? "" : formatted("{} {} ({})", most.count, what, join(names, ", "));
+}
+
+/// One line for all of the runs; empty if the program left every file alone.
 std::string kept_back_in_words(const RunReport& report) {
-  std::vector<std::string> parts;
+  std::vector<std::string> parts{files_in_words(report, &KeptBack::changed, "changed"),
+                                 files_in_words(report, &KeptBack::removed, "removed"),
+                                 files_in_words(report, &KeptBack::made, "new")};
+  std::erase(parts, "");
   std::string folder;
-  for (const auto& [files, what] :
-       {std::pair(&KeptBack::changed, "changed"), {&KeptBack::removed, "removed"}, {&KeptBack::made, "new"}}) {
-    KeptBack::Files most;
-    for (const RunResult& run : report.runs) {
-      if ((run.kept_back.*files).count > most.count) most = run.kept_back.*files;
-      if (!run.kept_back.folder.empty()) folder = run.kept_back.folder;
-    }
-    if (most.count == 0) continue;
-    std::vector<std::string> names;
-    for (const std::string& path : std::span(most.first).first(std::min<std::size_t>(most.first.size(), 4)))
-      names.push_back(std::filesystem::path(path).filename());
-    if (most.count > std::ssize(names)) names.emplace_back("...");
-    parts.push_back(formatted("{} {} ({})", most.count, what, join(names, ", ")));
+  for (const RunResult& run : report.runs) {
+    if (!run.kept_back.folder.empty()) folder = run.kept_back.folder;
   }
-  if (parts.empty()) return {};
   if (report.runs.size() > 1) folder = std::filesystem::path(folder).parent_path();
-  return formatted("your files did not get the program's changes: {}{}", join(parts, ", "),
-                   folder.empty() ? "" : "; see or delete " + folder);
+  const std::string added = files_in_words(report, &KeptBack::let_through, "new");
+  std::vector<std::string> clauses;
+  if (!added.empty()) clauses.push_back("your folders got the files that were finished before any read from the GPU: " + added);
+  if (!parts.empty()) clauses.push_back("your files did not get the program's changes: " + join(parts, ", "));
+  if (!folder.empty()) clauses.push_back("see or delete " + folder);
+  return join(clauses, "; ");
+}
+
+void write_files(JsonWriter& json, std::string_view name, const KeptBack::Files& files) {
+  json.key(name).open_object().field("count", files.count).field("paths", files.first).close_object();
 }
 
 void write_kept_back(JsonWriter& json, const KeptBack& kept) {
   json.key("kept_back").open_object().text_or_null("folder", kept.folder);
-  for (const auto& [name, files] :
-       {std::pair("made", &kept.made), {"changed", &kept.changed}, {"removed", &kept.removed}})
-    json.key(name).open_object().field("count", files->count).field("paths", files->first).close_object();
-  json.close_object();
+  write_files(json, "made", kept.made);
+  write_files(json, "changed", kept.changed);
+  write_files(json, "removed", kept.removed);
+  write_files(json.close_object(), "new_files", kept.let_through);
 }
 
 void write_memory_use(JsonWriter& json, const MemoryUse& use) {
   json.field("peak_memory", use.peak).field("memory", use.total).key("memory_use").open_object();
-  json.field("needed", use.needed).field("context", use.context).field("workspaces", use.workspaces);
+  json.field("needed", use.needed + use.refused).field("refused", use.refused);
+  json.field("context", use.context).field("workspaces", use.workspaces);
   json.field("program", use.program()).field("cached", use.cached()).field("preallocated", use.preallocated);
   json.key("allocated_by").open_array();
   for (const MemoryShare& share : use.shares) {

@@ -7,6 +7,7 @@ import gc
 import json
 import resource
 import sys
+import traceback
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -117,6 +118,7 @@ def what_the_program_sees():
             wrong()
         except (IndexError, RuntimeError) as error:
             seen.setdefault("errors", []).append(type(error).__name__)
+            seen.setdefault("raised in", []).append(traceback.extract_tb(error.__traceback__)[-1].filename == __file__)
     with warnings.catch_warnings(action="ignore"):
         torch.set_default_tensor_type(torch.cuda.FloatTensor)
         seen["cuda by default"] = assigned(torch.ones(4, 4) + (torch.rand(4) < 2)).sum().item()
