@@ -45,7 +45,8 @@ launchcheck_layer(cli launchcheck_report CLI11::CLI11)
 
 # Each of these holds a heavy library that the rest of its layer should not see.
 set_source_files_properties(src/base/format.cpp src/cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-launchcheck_split(launchcheck_read 3)
+launchcheck_split(launchcheck_read 2 src/read/archive/container_image.cpp src/read/text/baseline.cpp
+                  src/read/text/compile_commands.cpp src/read/triton_cache.cpp) # JSON
 launchcheck_split(launchcheck_report 2)
 
 launchcheck_embed(launchcheck_hardware data architectures.csv clusters.csv drivers.csv errors.csv examples.csv gpus.csv

@@ -4,6 +4,7 @@ set(api_exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 add_library(launchcheck_api SHARED ${api_sources})
 add_library(launchcheck::launchcheck ALIAS launchcheck_api)
 launchcheck_warnings(launchcheck_api)
+launchcheck_reuse_headers(launchcheck_api)
 target_compile_definitions(launchcheck_api PRIVATE LAUNCHCHECK_VERSION="${PROJECT_VERSION}")
 target_compile_features(launchcheck_api PUBLIC cxx_std_20)
 target_include_directories(launchcheck_api INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

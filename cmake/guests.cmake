@@ -19,6 +19,7 @@ function(launchcheck_guest name)
   add_library(${target} MODULE ${sources})
   target_link_libraries(${target} PRIVATE launchcheck_guest_common)
   launchcheck_warnings(${target})
+  launchcheck_reuse_headers(${target})
   set(exports ${PROJECT_SOURCE_DIR}/src/guest/exports.map)
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,-z,nodelete -Wl,-z,now
                       -Wl,--version-script=${exports} -Wl,-Bsymbolic-functions)
@@ -32,6 +33,7 @@ add_library(launchcheck_guest_common OBJECT EXCLUDE_FROM_ALL ${common_sources})
 target_include_directories(launchcheck_guest_common PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(launchcheck_guest_common PUBLIC Threads::Threads ${CMAKE_DL_LIBS} ${LAUNCHCHECK_CAPSTONE})
 launchcheck_warnings(launchcheck_guest_common)
+launchcheck_reuse_headers(launchcheck_guest_common)
 launchcheck_embed(launchcheck_guest_common src/guest/common triton_observer.py)
 # In every build type: the dlsym hook depends on a tail call, and a sanitizer's runtime cannot be preloaded.
 target_compile_options(launchcheck_guest_common PUBLIC -O2 -foptimize-sibling-calls -fno-sanitize=all
@@ -49,7 +51,7 @@ endforeach()
 
 launchcheck_guest(live)
 launchcheck_guest(dry device fronts)
-launchcheck_split(launchcheck_dry 3)
+launchcheck_split(launchcheck_dry 4)
 # The glue to PyTorch, as a table of names and sources. Each module comes after those that it imports.
 set(glue guest tensors substitutes randoms asserts operators budget calls kernels)
 list(TRANSFORM glue APPEND .py OUTPUT_VARIABLE glue_files)
