@@ -111,6 +111,7 @@ bench: all frameworks
 	$(PYTHON) bench/doctor.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/source_check.py --launchcheck $(PROGRAM)
 	$(PYTHON) bench/growth.py --launchcheck $(PROGRAM)
+	$(PYTHON) bench/python_api.py --launchcheck $(PROGRAM)
 	$(if $(WHEEL),$(PYTHON) bench/wheel.py --launchcheck $(PROGRAM) $(WHEEL))
 	$(PYTHON) bench/reading.py --launchcheck $(PROGRAM)
 

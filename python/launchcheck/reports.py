@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from html import escape
 from typing import Any
 
@@ -64,10 +65,14 @@ class Report(ABC):
 
 
 class CheckReport(Report):
-    def __init__(self, data: dict[str, Any], status: int) -> None:
-        super().__init__(data, status)
-        self.verdicts = [Verdict.from_json(each) for each in data["verdicts"]]
-        self.failures = [each for each in self.verdicts if each.launches is False]
+    # A library has 100,000 verdicts, and most scripts look only at the failures.
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return [Verdict.from_json(each) for each in self.data["verdicts"]]
+
+    @cached_property
+    def failures(self) -> list[Verdict]:
+        return [Verdict.from_json(each) for each in self.data["verdicts"] if each.get("launches") is False]
 
     def _table(self) -> list[Row]:
         words = {False: "fails", None: "unknown", True: "fits"}

@@ -106,7 +106,8 @@ def test_keep_going_tells_the_whole_need_and_who_holds_it(fill):
     stopped = fill("mib 10240 more-mib 8192")
     use = stopped.report["runs"][0]["memory_use"]
     assert "at least 18.1 GiB" in advice(stopped)
-    assert (round(use["needed"] / GIB, 1), use["refused"]) == (18.1, 8 * GIB)
+    assert (round(use["needed"] / GIB, 1), round(use["refused"] / GIB, 1)) == (18.1, 8)
+    assert use["needed"] == sum(use[part] for part in ("context", "workspaces", "program", "refused"))
     result = fill(steps, options=["--keep-going"])
     assert outcome(result) == ("fails", 1)
     assert "the whole job needs 30.1 GiB" in advice(result)

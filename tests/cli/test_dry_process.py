@@ -3,7 +3,6 @@
 import fcntl
 import os
 import pty
-import shutil
 import signal
 import termios
 
@@ -84,7 +83,7 @@ def test_an_ignored_sigchld_does_not_turn_a_tools_failure_into_success(play, bui
 
 
 def test_an_interrupted_run_leaves_no_temporary_folder(start, steps, tmp_path):
-    env = other_ptxas(tmp_path, f"""echo ready > {tmp_path}/assembling; sleep 60; exec {shutil.which("ptxas")} "$@" """)
+    env = other_ptxas(tmp_path, f"echo ready > {tmp_path}/assembling; exec sleep 60")
     with start(steps, "first", gpus=["A10"], env=env) as running:
         running.wait_for("ready", "assembling")
         os.killpg(running.pid, signal.SIGINT)
