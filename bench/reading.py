@@ -173,6 +173,14 @@ def print_row(work: str, peer: float, registered: float, everything: float, leas
     return ratio >= least
 
 
+def print_floor(library: Path, seconds: float) -> None:
+    try:
+        floor = apart(unpacking_seconds, library)
+        print(f"  unpacking all code alone: {floor:.3f} s; CSV takes {seconds / floor:.2f}x that (goal 1.1x)")
+    except OSError as error:
+        print(f"  unpacking alone is not timed: {error}")
+
+
 def compare(program: str, cuobjdump: str, library: Path, folder: Path, rounds: int) -> bool:
     def measure(peer_options: str, *commands: str) -> list[Cost]:
         ours = [[program, *each.split(), *scope, str(library)] for each in commands for scope in ([REGISTERED], [])]
@@ -190,20 +198,17 @@ def compare(program: str, cuobjdump: str, library: Path, folder: Path, rounds: i
     met.append(print_row("list --gpu sm_90, s", peer.seconds, registered.seconds, everything.seconds, 2.5, 6))
     peer, registered, everything = measure("-lelf", "compat")
     met.append(print_row("compat, s", peer.seconds, registered.seconds, everything.seconds, 20, 200))
-    try:
-        floor = apart(unpacking_seconds, library)
-        print(f"  unpacking all code alone: {floor:.3f} s; CSV takes {csv_all.seconds / floor:.2f}x that (goal 1.1x)")
-    except OSError as error:
-        print(f"  unpacking alone is not timed: {error}")
+    print_floor(library, csv_all.seconds)
     print(f"  {differing} of cuobjdump's {expected} kernels differ; {listed} are listed")
     return all(met) and differing == 0 and expected > 0
 
 
 def count_hidden_kernels(program: str, cuobjdump: str, library: Path, folder: Path) -> bool:
     cost_of([cuobjdump, "-res-usage", str(library)], folder / "0")
-    cost_of([program, "list", "--format", "csv", str(library)], folder / "1")
+    ours = min(cost_of([program, "list", "--format", "csv", str(library)], folder / "1") for _ in range(3))
     expected, differing, listed = apart(agreement, folder / "0", folder / "1")
     print(f"{library.name}\n  {listed} kernels listed (CUDA 13.0 has {CUFFT_KERNELS}); cuobjdump lists {expected}")
+    print_floor(library, ours.seconds)
     return differing == 0 and (listed == CUFFT_KERNELS if library.stat().st_size == CUFFT_BYTES else listed > 0)
 
 

@@ -81,11 +81,12 @@ def test_the_users_own_packages_come_first_unless_they_are_hidden(statuses, make
 
 
 @pytest.mark.parametrize(("release", "status"), [("312", "fails"), ("311", "ok")])
-def test_on_windows_the_users_own_packages_are_those_for_its_release(statuses, maker, tmp_path, release, status):
+@pytest.mark.parametrize(("variable", "base"), [("APPDATA", "Roaming"), ("PYTHONUSERBASE", "Roaming/Python")])
+def test_the_user_site_of_windows(statuses, maker, tmp_path, variable, base, release, status):
     python = {"python.exe": "", "python3.dll": "", "python312.dll": ""}
     write_tree(tmp_path / "base", {**python, **installed(maker.torch("2.11.0", "13.0"), site="Lib/site-packages")})
     write_tree(tmp_path / "Roaming", installed(maker.torch("2.11.0+cpu"), site=f"Python/Python{release}/site-packages"))
-    assert statuses("base", env={"APPDATA": tmp_path / "Roaming"}) == {"torch": status}
+    assert statuses("base", env={variable: tmp_path / base}) == {"torch": status}
 
 
 def test_a_folder_that_was_moved_to_another_disk(statuses, maker, tmp_path):
