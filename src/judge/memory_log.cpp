@@ -116,17 +116,17 @@ MemoryAdvice MemoryLog::settle_refusals(MemoryUse& use, const Gpu& gpu, bool ran
   const auto as_signed = [](std::uint64_t bytes) {
     return static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, 1ULL << 60));
   };
-  const std::int64_t wanted = as_signed(refusal.bytes) + as_signed(refusal.bytes_in_use) - as_signed(refusal.bytes_cached);
+  const std::int64_t wanted =
+      as_signed(refusal.bytes) + as_signed(refusal.bytes_in_use) - as_signed(refusal.bytes_cached);
   if (!ran_on) use.refused = std::max<std::int64_t>(wanted - use.needed, 0);
   using enum Shortage::Stage;
-  Shortage shortage{
-      .stage = passes_through(refusal.site.python, "optimizer")       ? kOptimizer
-               : passes_through(refusal.site.python, "loads_weights") ? kLoadingWeights
-                                                                      : kOther,
-      .is_pytorch = has_frame(refusal.site, "library"),
-      .ran_on = ran_on,
-      .fragments = ran_on ? use.pinned - use.needed : as_signed(refusal.bytes_cached),
-      .is_expandable = refusal.is_mapped};
+  Shortage shortage{.stage = passes_through(refusal.site.python, "optimizer")       ? kOptimizer
+                             : passes_through(refusal.site.python, "loads_weights") ? kLoadingWeights
+                                                                                    : kOther,
+                    .is_pytorch = has_frame(refusal.site, "library"),
+                    .ran_on = ran_on,
+                    .fragments = ran_on ? use.pinned - use.needed : as_signed(refusal.bytes_cached),
+                    .is_expandable = refusal.is_mapped};
   if (uses_bfloat16_ && gpu.arch.capability.sm < 80) {
     shortage.has_slow_attention = is_in_attention(refusal.site);
     for (const auto& [site, bytes] : bytes_by_site())

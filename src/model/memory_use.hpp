@@ -13,10 +13,10 @@ struct MemoryShare {
 
 /// Where the memory of a dry run's fullest GPU went, in bytes. The parts are those of the moment of the greatest need.
 struct MemoryUse {
-  std::int64_t total = 0;   ///< the GPU's
-  std::int64_t peak = 0;    ///< the most that was held
-  std::int64_t needed = 0;  ///< the same without what PyTorch had only cached
-  std::int64_t pinned = 0;  ///< the same without what PyTorch could have freed
+  std::int64_t total = 0;    ///< the GPU's
+  std::int64_t peak = 0;     ///< the most that was held
+  std::int64_t needed = 0;   ///< the same without what PyTorch had only cached
+  std::int64_t pinned = 0;   ///< the same without what PyTorch could have freed
   std::int64_t refused = 0;  ///< how far beyond `needed` the request would have gone that ended the program
   std::int64_t context = 0;
   std::int64_t workspaces = 0;

@@ -154,7 +154,8 @@ std::string kept_back_in_words(const RunReport& report) {
   if (report.runs.size() > 1) folder = std::filesystem::path(folder).parent_path();
   const std::string added = files_in_words(report, &KeptBack::let_through, "new");
   std::vector<std::string> clauses;
-  if (!added.empty()) clauses.push_back("your folders got the files that were finished before any read from the GPU: " + added);
+  if (!added.empty())
+    clauses.push_back("your folders got the files that were finished before any read from the GPU: " + added);
   if (!parts.empty()) clauses.push_back("your files did not get the program's changes: " + join(parts, ", "));
   if (!folder.empty()) clauses.push_back("see or delete " + folder);
   return join(clauses, "; ");
